@@ -1,0 +1,8 @@
+/* All of cairn's interface. */
+#ifndef CAIRN_H
+#define CAIRN_H
+
+#include <cairn/crash.h>
+#include <cairn/trace.h>
+
+#endif

@@ -1,0 +1,74 @@
+#include "base/arena.h"
+
+#include "base/pages.h"
+
+enum { ALIGNMENT = 8, BLOCK_SIZE = 256 * 1024, OWN_BLOCK_FROM = BLOCK_SIZE / 4 };
+
+typedef struct arena_block {
+    struct arena_block *next;
+    size_t capacity;
+    atomic_size_t used;
+    _Alignas(ALIGNMENT) char data[];
+} arena_block;
+
+arena process_arena;
+
+static arena_block *add_block(arena *memory, size_t capacity, size_t used)
+{
+    arena_block *block = pages_alloc(sizeof *block + capacity);
+    if (!block)
+        return NULL;
+    block->capacity = capacity;
+    atomic_init(&block->used, used);
+    block->next = atomic_load(&memory->blocks);
+    while (!atomic_compare_exchange_weak(&memory->blocks, &block->next, block)) {
+    }
+    return block;
+}
+
+void *arena_alloc(arena *memory, size_t size)
+{
+    if (size > SIZE_MAX / 2)
+        return NULL;
+    size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    arena_block *block = atomic_load(&memory->current);
+    if (block) {
+        size_t used = atomic_load(&block->used);
+        while (size <= block->capacity - used)
+            if (atomic_compare_exchange_weak(&block->used, &used, used + size))
+                return block->data + used;
+    }
+    bool is_shared = size < OWN_BLOCK_FROM;
+    block = add_block(memory, is_shared ? BLOCK_SIZE - sizeof *block : size, size);
+    if (block && is_shared)
+        atomic_store(&memory->current, block);
+    return block ? block->data : NULL;
+}
+
+void *arena_array(arena *memory, size_t count, size_t item_size)
+{
+    size_t size;
+    return __builtin_mul_overflow(count, item_size, &size) ? NULL : arena_alloc(memory, size);
+}
+
+void *arena_copy(arena *memory, const void *data, size_t size)
+{
+    void *copy = arena_alloc(memory, size);
+    return copy && size ? memcpy(copy, data, size) : copy;
+}
+
+char *arena_string(arena *memory, const char *text)
+{
+    return text ? arena_copy(memory, text, strlen(text) + 1) : NULL;
+}
+
+void arena_deinit(arena *memory)
+{
+    arena_block *block = atomic_exchange(&memory->blocks, NULL);
+    atomic_store(&memory->current, NULL);
+    while (block) {
+        arena_block *next = block->next;
+        pages_free(block, sizeof *block + block->capacity);
+        block = next;
+    }
+}

@@ -1,0 +1,20 @@
+#include "base/bytes.h"
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+    return hash ^ (hash >> 32);
+}
+
+uint64_t bytes_hash(bytes content, uint64_t seed)
+{
+    uint64_t hash = mix(seed, content.size);
+    size_t done = 0;
+    for (uint64_t word; content.size - done >= sizeof word; done += sizeof word) {
+        memcpy(&word, content.data + done, sizeof word);
+        hash = mix(hash, word);
+    }
+    for (; done < content.size; done++)
+        hash = mix(hash, content.data[done]);
+    return mix(hash, 0);
+}

@@ -1,0 +1,42 @@
+/* A borrowed range of bytes. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+typedef struct bytes {
+    const uint8_t *data;
+    size_t size;
+} bytes;
+
+/* Empty unless the whole part lies inside. */
+static inline bytes bytes_slice(bytes whole, uint64_t offset, uint64_t size)
+{
+    if (size == 0 || offset > whole.size || size > whole.size - offset)
+        return (bytes){0};
+    return (bytes){whole.data + offset, (size_t)size};
+}
+
+static inline bytes bytes_from(bytes whole, uint64_t offset)
+{
+    return bytes_slice(whole, offset, whole.size - offset);
+}
+
+static inline bool bytes_equal(bytes a, bytes b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+/* NULL unless the string ends inside. */
+static inline const char *bytes_string_at(bytes whole, uint64_t offset)
+{
+    bytes rest = bytes_from(whole, offset);
+    return rest.size && memchr(rest.data, 0, rest.size) ? (const char *)rest.data : NULL;
+}
+
+/* Not proof against forgery. Pass one call's result as the next one's `seed` to chain them. */
+uint64_t bytes_hash(bytes content, uint64_t seed);

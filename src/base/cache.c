@@ -1,0 +1,50 @@
+#include "base/cache.h"
+
+enum { FIRST_CAPACITY = 256, GROWTH = 4, ENTRIES_PER_KEY = 4 };
+
+/* False if the table is as full as it may get. */
+static bool table_put(cache_table *table, uintptr_t key, uintptr_t value)
+{
+    for (size_t index = cache_hash(key), step = 1;; index += step++) {
+        cache_entry *entry = &table->entries[index & table->mask];
+        uintptr_t found = atomic_load(&entry->key);
+        if (found == 0) {
+            if (atomic_fetch_add(&table->count, 1) > table->mask / ENTRIES_PER_KEY) {
+                atomic_fetch_sub(&table->count, 1);
+                return false;
+            }
+            if (atomic_compare_exchange_strong(&entry->key, &found, key))
+                found = key;
+        }
+        if (found == key) {
+            atomic_store(&entry->value, value);
+            return true;
+        }
+    }
+}
+
+/* The old table stays in the arena, since a reader may still be in it. */
+static cache_table *grow(cache *map, arena *memory, cache_table *old)
+{
+    size_t capacity = old ? (old->mask + 1) * GROWTH : FIRST_CAPACITY;
+    cache_table *table = arena_alloc(memory, sizeof *table + capacity * sizeof(cache_entry));
+    if (!table)
+        return NULL;
+    table->mask = capacity - 1;
+    for (size_t i = 0; old && i <= old->mask; i++) {
+        uintptr_t value = atomic_load(&old->entries[i].value);
+        if (value)
+            table_put(table, atomic_load(&old->entries[i].key), value);
+    }
+    return atomic_compare_exchange_strong(&map->table, &old, table) ? table : old;
+}
+
+void cache_put(cache *map, arena *memory, uintptr_t key, uintptr_t value)
+{
+    if (key == 0)
+        return;
+    cache_table *table = atomic_load(&map->table);
+    while (!table || !table_put(table, key, value))
+        if (!(table = grow(map, memory, table)))
+            return;
+}

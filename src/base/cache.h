@@ -1,0 +1,50 @@
+/* A map from word to word that threads and signal handlers share without waiting. It may forget
+ * an entry that is put while it grows or when memory is exhausted, but never gives a wrong one.
+ * All zero is an empty cache. Zero is neither a key nor a value. */
+#pragma once
+
+#include "base/arena.h"
+
+typedef struct cache_entry {
+    atomic_uintptr_t key; /* written once, so a reader never pairs it with another key's value */
+    atomic_uintptr_t value;
+} cache_entry;
+
+typedef struct cache_table {
+    size_t mask;
+    atomic_size_t count;
+    cache_entry entries[];
+} cache_table;
+
+typedef struct cache {
+    _Atomic(cache_table *) table;
+} cache;
+
+/* Folding keeps aligned keys apart, and costs less than a multiplication. */
+static inline size_t cache_hash(uintptr_t key)
+{
+    return key ^ (key >> 12);
+}
+
+/* Steps of growing length visit every entry, and leave a crowded stretch quickly. */
+static inline uintptr_t cache_table_get(const cache_table *table, uintptr_t key)
+{
+    for (size_t index = cache_hash(key), step = 1;; index += step++) {
+        const cache_entry *entry = &table->entries[index & table->mask];
+        uintptr_t found = atomic_load_explicit(&entry->key, memory_order_relaxed);
+        if (__builtin_expect(found == key, 1))
+            return atomic_load_explicit(&entry->value, memory_order_acquire);
+        if (found == 0)
+            return 0;
+    }
+}
+
+/* 0 if the key is not there. */
+static inline uintptr_t cache_get(const cache *map, uintptr_t key)
+{
+    const cache_table *table = atomic_load_explicit(&map->table, memory_order_acquire);
+    return table && key ? cache_table_get(table, key) : 0;
+}
+
+/* Adds or replaces an entry. Pass the same arena each time. */
+void cache_put(cache *map, arena *memory, uintptr_t key, uintptr_t value);

@@ -1,0 +1,42 @@
+#include "base/pages.h"
+
+#include <stdint.h>
+#include <sys/mman.h>
+
+enum { FIRST_CAPACITY = 64 * 1024 };
+
+void *pages_alloc(size_t size)
+{
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+void pages_free(void *pages, size_t size)
+{
+    if (pages)
+        munmap(pages, size);
+}
+
+bool buffer_reserve(buffer *array, size_t more)
+{
+    if (more > SIZE_MAX / 2 - array->size)
+        return false;
+    size_t capacity = array->capacity ? array->capacity : FIRST_CAPACITY;
+    while (capacity < array->size + more)
+        capacity *= 2;
+    if (capacity == array->capacity)
+        return true;
+    void *data = array->data ? mremap(array->data, array->capacity, capacity, MREMAP_MAYMOVE)
+                             : pages_alloc(capacity);
+    if (!data || data == MAP_FAILED)
+        return false;
+    array->data = data;
+    array->capacity = capacity;
+    return true;
+}
+
+void buffer_deinit(buffer *array)
+{
+    pages_free(array->data, array->capacity);
+    *array = (buffer){0};
+}

@@ -1,0 +1,28 @@
+/* One little-endian ELF file, 32-bit or 64-bit, held in memory. Opens no files. */
+#pragma once
+
+#include "base/bytes.h"
+
+#include <elf.h>
+
+typedef struct elf_file {
+    bytes content;
+    bool is_64_bit;
+    uint16_t machine; /* EM_... */
+    uint16_t type;    /* ET_... */
+    size_t segment_count;
+    size_t section_count;
+} elf_file;
+
+/* Returns NULL, or what is wrong with the file. The first page of a loaded module is enough for
+ * its segments: section headers that lie outside `content` count as none. */
+const char *elf_file_init(elf_file *file, bytes content);
+
+/* A 32-bit file's header is widened. All zero if it lies outside the file. */
+Elf64_Phdr elf_segment(const elf_file *file, size_t index);
+
+/* The content of the first note with this owner and type in a note segment or section. */
+bytes elf_find_note(bytes notes, uint64_t alignment, const char *owner, uint32_t type);
+
+/* Empty if it has none. */
+bytes elf_build_id(const elf_file *file);

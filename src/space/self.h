@@ -1,0 +1,13 @@
+/* This process as an address space. Signal-safe: it takes no lock of the loader's. */
+#pragma once
+
+#include "space/space.h"
+
+extern space self_space;
+
+/* Calls `visit` for each loaded module, the program first, even if the loader's list is damaged. */
+void self_each_module(void (*visit)(module *module, void *context), void *context);
+
+/* Notes the working folder, so that a program that was started by a relative path is found after
+ * chdir where there is no /proc. Reads no file. */
+void self_note_start_folder(void);

@@ -1,0 +1,20 @@
+/* An address in a binary -> the calls in the source that it stands for. Signal-safe. */
+#pragma once
+
+#include "binary/binary.h"
+
+/* What is unknown is NULL or 0. The strings last as long as the binary, while it is intact. */
+typedef struct source_call {
+    const char *function; /* as a reader knows it: demangled, with no .cold or .part.0 */
+    const char *file;
+    uint32_t line;
+    uint32_t column;
+    uint32_t function_line;  /* the function's first line, if that is in `file` */
+    uint64_t function_start; /* first address of the function, or of the piece that holds ours */
+    uint64_t line_start;     /* first address of this stretch of the line */
+} source_call;
+
+/* `address` is as linked, and is taken as it is: subtract one from a return address first.
+ * Stores the innermost call first; all but the last are inlined. Returns how many there are, which
+ * may be more than `capacity`, and is 0 when nothing is known. */
+size_t resolve_address(binary *program, uint64_t address, source_call *calls, size_t capacity);

@@ -1,0 +1,11 @@
+# Each file is one cmocka program, which sees the library's inner names.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(unit_${name} ${source})
+  target_link_libraries(unit_${name} PRIVATE cairn_internal PkgConfig::cmocka)
+  add_test(NAME unit.${name} COMMAND unit_${name})
+endforeach()
