@@ -12,6 +12,10 @@ typedef struct elf_file {
     uint16_t type;    /* ET_... */
     size_t segment_count;
     size_t section_count;
+    uint64_t entry;
+    uint64_t segments_offset;
+    uint64_t sections_offset; /* not 0 while `section_count` is, if the file is cut off */
+    bytes section_names;
 } elf_file;
 
 /* Returns NULL, or what is wrong with the file. The first page of a loaded module is enough for
@@ -20,6 +24,17 @@ const char *elf_file_init(elf_file *file, bytes content);
 
 /* A 32-bit file's header is widened. All zero if it lies outside the file. */
 Elf64_Phdr elf_segment(const elf_file *file, size_t index);
+Elf64_Shdr elf_section(const elf_file *file, size_t index);
+
+/* "" if the name cannot be read. */
+const char *elf_section_name(const elf_file *file, const Elf64_Shdr *section);
+
+/* The first section of this name or type that has bytes in the file. All zero if there is none. */
+Elf64_Shdr elf_section_named(const elf_file *file, const char *name);
+Elf64_Shdr elf_section_of_type(const elf_file *file, uint32_t type);
+
+/* As stored, so perhaps compressed. Empty if it does not lie inside the file. */
+bytes elf_section_content(const elf_file *file, const Elf64_Shdr *section);
 
 /* The content of the first note with this owner and type in a note segment or section. */
 bytes elf_find_note(bytes notes, uint64_t alignment, const char *owner, uint32_t type);

@@ -1,0 +1,174 @@
+#include "elf/elf.h"
+
+#include "base/cursor.h"
+
+static size_t segment_header_size(const elf_file *file)
+{
+    return file->is_64_bit ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
+}
+
+static size_t section_header_size(const elf_file *file)
+{
+    return file->is_64_bit ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
+}
+
+Elf64_Phdr elf_segment(const elf_file *file, size_t index)
+{
+    cursor in = cursor_at(file->content, file->segments_offset);
+    cursor_skip(&in, (uint64_t)index * segment_header_size(file));
+    Elf64_Phdr segment = {.p_type = cursor_u32(&in)};
+    if (file->is_64_bit)
+        segment.p_flags = cursor_u32(&in);
+    segment.p_offset = cursor_word(&in, file->is_64_bit);
+    segment.p_vaddr = cursor_word(&in, file->is_64_bit);
+    segment.p_paddr = cursor_word(&in, file->is_64_bit);
+    segment.p_filesz = cursor_word(&in, file->is_64_bit);
+    segment.p_memsz = cursor_word(&in, file->is_64_bit);
+    if (!file->is_64_bit)
+        segment.p_flags = cursor_u32(&in);
+    segment.p_align = cursor_word(&in, file->is_64_bit);
+    return in.failed || index >= file->segment_count ? (Elf64_Phdr){0} : segment;
+}
+
+Elf64_Shdr elf_section(const elf_file *file, size_t index)
+{
+    cursor in = cursor_at(file->content, file->sections_offset);
+    cursor_skip(&in, (uint64_t)index * section_header_size(file));
+    Elf64_Shdr section = {.sh_name = cursor_u32(&in)};
+    section.sh_type = cursor_u32(&in);
+    section.sh_flags = cursor_word(&in, file->is_64_bit);
+    section.sh_addr = cursor_word(&in, file->is_64_bit);
+    section.sh_offset = cursor_word(&in, file->is_64_bit);
+    section.sh_size = cursor_word(&in, file->is_64_bit);
+    section.sh_link = cursor_u32(&in);
+    section.sh_info = cursor_u32(&in);
+    section.sh_addralign = cursor_word(&in, file->is_64_bit);
+    section.sh_entsize = cursor_word(&in, file->is_64_bit);
+    return in.failed || index >= file->section_count ? (Elf64_Shdr){0} : section;
+}
+
+/* Numbers too large for the file's header are kept in the first section's. */
+static void init_sections(elf_file *file, uint64_t count, uint32_t names_index)
+{
+    file->section_count = 1;
+    Elf64_Shdr first = elf_section(file, 0);
+    if (file->segment_count == PN_XNUM && first.sh_info)
+        file->segment_count = first.sh_info;
+    if (count == 0)
+        count = first.sh_size;
+    size_t room = bytes_from(file->content, file->sections_offset).size / section_header_size(file);
+    file->section_count = count <= room ? (size_t)count : 0;
+    Elf64_Shdr names = elf_section(file, names_index == SHN_XINDEX ? first.sh_link : names_index);
+    file->section_names = elf_section_content(file, &names);
+}
+
+static const char *check_identity(bytes content)
+{
+    if (!bytes_equal(bytes_slice(content, 0, SELFMAG), (bytes){(const uint8_t *)ELFMAG, SELFMAG}))
+        return content.size ? "not an ELF file" : "the file is empty";
+    cursor in = cursor_at(content, EI_CLASS);
+    uint8_t word_size = cursor_u8(&in), byte_order = cursor_u8(&in);
+    if (content.size < (word_size == ELFCLASS64 ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr)))
+        return "the file is cut off inside its ELF header";
+    if (word_size != ELFCLASS32 && word_size != ELFCLASS64)
+        return "the ELF header is damaged: it is neither 32-bit nor 64-bit";
+    return byte_order == ELFDATA2LSB ? NULL : "only little-endian ELF files are supported";
+}
+
+const char *elf_file_init(elf_file *file, bytes content)
+{
+    *file = (elf_file){0};
+    const char *problem = check_identity(content);
+    if (problem)
+        return problem;
+    file->content = content;
+    file->is_64_bit = content.data[EI_CLASS] == ELFCLASS64;
+    cursor in = cursor_at(content, EI_NIDENT);
+    file->type = cursor_u16(&in);
+    file->machine = cursor_u16(&in);
+    cursor_u32(&in); /* e_version */
+    file->entry = cursor_word(&in, file->is_64_bit);
+    file->segments_offset = cursor_word(&in, file->is_64_bit);
+    file->sections_offset = cursor_word(&in, file->is_64_bit);
+    cursor_skip(&in, sizeof(Elf64_Word) + sizeof(Elf64_Half)); /* e_flags, e_ehsize */
+    uint16_t segment_size = cursor_u16(&in), segment_count = cursor_u16(&in);
+    uint16_t section_size = cursor_u16(&in), section_count = cursor_u16(&in);
+    uint16_t names_index = cursor_u16(&in);
+
+    file->segment_count = segment_size == segment_header_size(file) ? segment_count : 0;
+    if (file->sections_offset && section_size == section_header_size(file))
+        init_sections(file, section_count, names_index);
+    size_t room = bytes_from(content, file->segments_offset).size / segment_header_size(file);
+    if (file->segment_count > room)
+        file->segment_count = room;
+    return NULL;
+}
+
+const char *elf_section_name(const elf_file *file, const Elf64_Shdr *section)
+{
+    const char *name = bytes_string_at(file->section_names, section->sh_name);
+    return name ? name : "";
+}
+
+Elf64_Shdr elf_section_named(const elf_file *file, const char *name)
+{
+    for (size_t index = 1; index < file->section_count; index++) {
+        Elf64_Shdr section = elf_section(file, index);
+        if (section.sh_type != SHT_NOBITS && strcmp(elf_section_name(file, &section), name) == 0)
+            return section;
+    }
+    return (Elf64_Shdr){0};
+}
+
+Elf64_Shdr elf_section_of_type(const elf_file *file, uint32_t type)
+{
+    for (size_t index = 1; index < file->section_count; index++) {
+        Elf64_Shdr section = elf_section(file, index);
+        if (section.sh_type == type)
+            return section;
+    }
+    return (Elf64_Shdr){0};
+}
+
+bytes elf_section_content(const elf_file *file, const Elf64_Shdr *section)
+{
+    if (section->sh_type == SHT_NOBITS)
+        return (bytes){0};
+    return bytes_slice(file->content, section->sh_offset, section->sh_size);
+}
+
+bytes elf_find_note(bytes notes, uint64_t alignment, const char *owner, uint32_t type)
+{
+    size_t mask = alignment == 8 ? 7 : 3;
+    bytes wanted = {(const uint8_t *)owner, strlen(owner) + 1};
+    for (cursor in = cursor_at(notes, 0); cursor_left(&in);) {
+        uint32_t owner_size = cursor_u32(&in), content_size = cursor_u32(&in);
+        uint32_t found_type = cursor_u32(&in);
+        bytes found_owner = cursor_bytes(&in, owner_size);
+        cursor_skip(&in, -cursor_offset(&in) & mask);
+        bytes content = cursor_bytes(&in, content_size);
+        if (found_type == type && bytes_equal(found_owner, wanted))
+            return content;
+        cursor_skip(&in, -cursor_offset(&in) & mask);
+    }
+    return (bytes){0};
+}
+
+/* Sections come first: a debug file keeps its program's segments, whose offsets no longer hold. */
+bytes elf_build_id(const elf_file *file)
+{
+    bytes id = {0};
+    for (size_t index = 1; index < file->section_count && !id.size; index++) {
+        Elf64_Shdr section = elf_section(file, index);
+        if (section.sh_type == SHT_NOTE)
+            id = elf_find_note(elf_section_content(file, &section), section.sh_addralign,
+                               ELF_NOTE_GNU, NT_GNU_BUILD_ID);
+    }
+    for (size_t index = 0; index < file->segment_count && !id.size; index++) {
+        Elf64_Phdr segment = elf_segment(file, index);
+        if (segment.p_type == PT_NOTE)
+            id = elf_find_note(bytes_slice(file->content, segment.p_offset, segment.p_filesz),
+                               segment.p_align, ELF_NOTE_GNU, NT_GNU_BUILD_ID);
+    }
+    return id;
+}
