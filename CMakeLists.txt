@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(cairn VERSION 1.0.0 LANGUAGES C
         DESCRIPTION "Stack traces and crash reports for C programs")
 
+option(CAIRN_COMMAND "Build the cairn command" ${PROJECT_IS_TOP_LEVEL})
 option(CAIRN_TESTS "Build the tests, examples and benchmarks" OFF)
 option(CAIRN_WERROR "Treat warnings as errors" OFF)
 
@@ -21,6 +22,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef
                     $<$<BOOL:${CAIRN_WERROR}>:-Werror>)
 
 add_subdirectory(src)
+if(CAIRN_COMMAND)
+  add_subdirectory(cli)
+endif()
 
 if(CAIRN_TESTS)
   enable_testing()

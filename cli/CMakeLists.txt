@@ -1,0 +1,45 @@
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(jansson QUIET IMPORTED_TARGET jansson)
+endif()
+if(NOT jansson_FOUND)
+  message(WARNING "The cairn command is left out: it needs pkg-config and Jansson (on Debian, "
+                  "pkg-config and libjansson-dev). -DCAIRN_COMMAND=OFF builds only the library.")
+  return()
+endif()
+
+# All but main, so that unit tests can link it.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+add_library(cairn_cli STATIC ${sources})
+target_include_directories(cairn_cli PUBLIC .)
+target_compile_definitions(cairn_cli PRIVATE CAIRN_VERSION="${PROJECT_VERSION}")
+target_link_libraries(cairn_cli PUBLIC cairn_internal PkgConfig::jansson ${CMAKE_DL_LIBS})
+
+add_executable(cairn_command main.c)
+target_link_libraries(cairn_command PRIVATE cairn_cli)
+target_link_options(cairn_command PRIVATE LINKER:--as-needed)
+set_target_properties(cairn_command PROPERTIES
+  OUTPUT_NAME cairn RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+install(TARGETS cairn_command COMPONENT command)
+
+# The command writes its own manual page and completions, so it has to run here.
+if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
+  message(STATUS "No manual page or completions: set CMAKE_CROSSCOMPILING_EMULATOR to get them")
+  return()
+endif()
+
+function(cairn_describe format path destination)
+  set(output ${PROJECT_BINARY_DIR}/share/${path})
+  cmake_path(GET output PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${folder})
+  add_custom_command(OUTPUT ${output} DEPENDS cairn_command
+    COMMAND cairn_command help --format ${format} > ${output})
+  add_custom_target(cairn_describe_${format} ALL DEPENDS ${output})
+  install(FILES ${output} DESTINATION ${destination} COMPONENT command)
+endfunction()
+
+cairn_describe(man man/man1/cairn.1 ${CMAKE_INSTALL_MANDIR}/man1)
+cairn_describe(bash bash-completion/completions/cairn
+               ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+cairn_describe(zsh zsh/site-functions/_cairn ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)

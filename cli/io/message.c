@@ -1,0 +1,58 @@
+#include "io/message.h"
+
+#include "base/writer.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+const char *running_command;
+
+__attribute__((format(printf, 1, 0))) static void write_message(const char *format,
+                                                                va_list arguments)
+{
+    /* No allocation, as running out of memory has a message too. Two paths fit. */
+    char text[3 * PATH_MAX], storage[PIPE_BUF];
+    vsnprintf(text, sizeof text, format, arguments);
+    writer out = writer_to_fd(STDERR_FILENO, storage, sizeof storage);
+    write_string(&out, "cairn: ");
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+        if (*c < ' ' || *c == 0x7f)
+            write_format(&out, "\\x%02x", *c);
+        else
+            write_char(&out, (char)*c);
+    }
+    write_char(&out, '\n');
+    writer_deinit(&out);
+}
+
+void message(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    write_message(format, arguments);
+    va_end(arguments);
+}
+
+void fail(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    write_message(format, arguments);
+    va_end(arguments);
+    exit(EXIT_FAILURE);
+}
+
+void fail_usage(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    write_message(format, arguments);
+    va_end(arguments);
+    if (running_command)
+        fprintf(stderr, "Try 'cairn %s --help'.\n", running_command);
+    else
+        fputs("Try 'cairn --help'.\n", stderr);
+    exit(EXIT_USAGE);
+}

@@ -1,0 +1,17 @@
+/* Messages on standard error, and ending the command with one. A message says what failed, on
+ * what, and what to do. These add "cairn: " and the newline, and escape control characters, so
+ * names from users and files can be passed as they are. */
+#pragma once
+
+/* Beside EXIT_SUCCESS and EXIT_FAILURE. */
+enum { EXIT_USAGE = 2 };
+
+__attribute__((format(printf, 1, 2))) void message(const char *format, ...);
+
+__attribute__((format(printf, 1, 2))) _Noreturn void fail(const char *format, ...);
+
+/* Also points to the help of the command that is running. */
+__attribute__((format(printf, 1, 2))) _Noreturn void fail_usage(const char *format, ...);
+
+/* The name that fail_usage gives. */
+extern const char *running_command;

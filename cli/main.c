@@ -1,0 +1,62 @@
+/* The cairn command: picks one of the commands and runs it. */
+#include "io/message.h"
+#include "io/output.h"
+#include "options/describe.h"
+#include "options/parse.h"
+
+#include <unistd.h>
+
+extern const command resolve_command;
+extern const command help_command;
+
+// clang-format off
+const command *const commands[] = {
+    &resolve_command,
+    &help_command,
+    NULL,
+};
+// clang-format on
+
+/* Only the end counts, as cross toolchains put their target before a tool's name. */
+static const command *command_linked_as(const char *program)
+{
+    for (const command *const *each = commands; *each; each++) {
+        const char *name = (*each)->link_name;
+        if (name && strlen(program) >= strlen(name) &&
+            strcmp(program + strlen(program) - strlen(name), name) == 0)
+            return *each;
+    }
+    return NULL;
+}
+
+static int run_command(const command *chosen, int count, char **words, bool through_link)
+{
+    running_command = chosen->name;
+    operands given = parse_options(chosen, count, words);
+    given.through_link = through_link;
+    return chosen->run(given);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    const command *linked = argc ? command_linked_as(argv[0]) : NULL;
+    if (linked)
+        return run_command(linked, argc, argv, true);
+    if (argc > 1 && argv[1][0] != '-')
+        return run_command(command_named(argv[1]), argc - 1, argv + 1, false);
+    /* With no command, only --help and --version mean anything, and they do not return. */
+    if (argc > 1)
+        parse_options(NULL, argc, argv);
+    char storage[1024];
+    writer errors = writer_to_fd(STDERR_FILENO, storage, sizeof storage);
+    write_overview(&errors);
+    writer_deinit(&errors);
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argc, argv);
+    flush_standard_output();
+    return status;
+}

@@ -1,0 +1,214 @@
+#include "options/parse.h"
+
+#include "io/message.h"
+#include "io/output.h"
+#include "options/describe.h"
+#include "options/suggest.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+
+/* What getopt_long returns for an operand, and for the first long option. */
+enum { OPERAND = 1, FIRST_LONG = 256 };
+
+static bool wants_help, wants_version;
+
+static const command_option standard_options[] = {
+    {"help", "h", "show this help", .given = &wants_help},
+    {"version", "V", "show the version", .given = &wants_version},
+};
+
+const command_option *option_at(const command *owner, size_t index)
+{
+    size_t own = 0;
+    while (owner && owner->options && owner->options[own].name)
+        own++;
+    if (index < own)
+        return &owner->options[index];
+    return index - own < COUNT_OF(standard_options) ? &standard_options[index - own] : NULL;
+}
+
+const command *command_named(const char *name)
+{
+    suggestion nearest = {.typed = name};
+    for (const command *const *each = commands; *each; each++) {
+        if (strcmp((*each)->name, name) == 0)
+            return *each;
+        suggestion_consider(&nearest, (*each)->name);
+    }
+    if (nearest.word)
+        fail_usage("unknown command '%s': did you mean '%s'?", name, nearest.word);
+    fail_usage("unknown command '%s'", name);
+}
+
+static int choice_index(const command_option *option, const char *value)
+{
+    char *choices = allocated(strdup(option->value));
+    char *rest = choices;
+    suggestion nearest = {.typed = value};
+    for (int index = 0; rest; index++) {
+        const char *choice = strsep(&rest, "|");
+        if (strcmp(choice, value) == 0) {
+            free(choices);
+            return index;
+        }
+        suggestion_consider(&nearest, choice);
+    }
+    if (nearest.word)
+        fail_usage("unknown --%s '%s': did you mean '%s'?", option->name, value, nearest.word);
+    fail_usage("--%s takes one of %s, not '%s'", option->name, option->value, value);
+}
+
+static uint64_t parse_number(const command_option *option, const char *value)
+{
+    static const char units[] = "KMG";
+    bool is_size = strcmp(option->value, "SIZE") == 0;
+    char *end;
+    errno = 0;
+    uint64_t number = strtoull(value, &end, 10);
+    const char *unit = is_size && *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    int shift = unit ? 10 * (int)(unit - units + 1) : 0;
+    if (!isdigit((unsigned char)*value) || end[unit != NULL])
+        fail_usage("--%s takes a whole number%s, not '%s'", option->name,
+                   is_size ? ", which may end in K, M or G" : "", value);
+    if (errno || number > UINT64_MAX >> shift)
+        fail_usage("--%s %s is too large", option->name, value);
+    return number << shift;
+}
+
+static double parse_seconds(const command_option *option, const char *value)
+{
+    char *end;
+    double seconds = strtod(value, &end);
+    if (end == value || *end || !isfinite(seconds) || seconds < 0)
+        fail_usage("--%s takes a number of seconds, not '%s'", option->name, value);
+    return seconds;
+}
+
+static void store(const command_option *option, const char *value)
+{
+    if (option->given)
+        *option->given = true;
+    if (!value)
+        return;
+    int choice = option_has_choices(option) ? choice_index(option, value) : 0;
+    if (option->choice)
+        *option->choice = choice;
+    if (option->text)
+        *option->text = value;
+    if (option->texts)
+        LIST_ADD(*option->texts, value);
+    if (option->number)
+        *option->number = parse_number(option, value);
+    if (option->seconds)
+        *option->seconds = parse_seconds(option, value);
+}
+
+static const command_option *option_for_code(const command *owner, int code)
+{
+    if (code >= FIRST_LONG)
+        return option_at(owner, (size_t)(code - FIRST_LONG));
+    const command_option *option;
+    for (size_t i = 0; (option = option_at(owner, i)); i++)
+        if (code && option->letters && strchr(option->letters, code))
+            break;
+    return option;
+}
+
+static _Noreturn void fail_unknown_option(const command *owner, const char *word)
+{
+    char *name = allocated(strndup(word, strcspn(word, "=")));
+    suggestion nearest = {.typed = name + strspn(name, "-")};
+    const command_option *option;
+    for (size_t i = 0; (option = option_at(owner, i)); i++)
+        suggestion_consider(&nearest, option->name);
+    if (nearest.word)
+        fail_usage("unknown option '%s': did you mean '--%s'?", name, nearest.word);
+    if (word[1] != '-' && isgraph((unsigned char)optopt))
+        fail_usage("unknown option '-%c'", optopt);
+    fail_usage("unknown option '%s'", name);
+}
+
+static _Noreturn void fail_option(const command *owner, int code, const char *word)
+{
+    const command_option *option = option_for_code(owner, optopt);
+    if (!option)
+        fail_unknown_option(owner, word);
+    if (code == ':')
+        fail_usage("%s needs a value: --%s %s", word, option->name, option->value);
+    fail_usage("--%s takes no value", option->name);
+}
+
+typedef struct getopt_tables {
+    LIST_OF(char) letters;
+    LIST_OF(struct option) names;
+} getopt_tables;
+
+static getopt_tables tables_for(const command *owner)
+{
+    getopt_tables tables = {0};
+    LIST_ADD(tables.letters, '-'); /* operands come back in order, whatever POSIXLY_CORRECT says */
+    LIST_ADD(tables.letters, ':'); /* the messages are ours */
+    const command_option *option;
+    for (size_t i = 0; (option = option_at(owner, i)); i++) {
+        int argument = !option->value              ? no_argument
+                       : option->is_value_optional ? optional_argument
+                                                   : required_argument;
+        LIST_ADD(tables.names, (struct option){option->name, argument, NULL, FIRST_LONG + (int)i});
+        for (const char *letter = option->letters; letter && *letter; letter++) {
+            LIST_ADD(tables.letters, *letter);
+            if (argument == required_argument)
+                LIST_ADD(tables.letters, ':');
+        }
+    }
+    LIST_ADD(tables.letters, '\0');
+    LIST_ADD(tables.names, (struct option){0});
+    return tables;
+}
+
+static void answer_standard_option(const command *owner)
+{
+    if (wants_help && owner)
+        write_command_help(standard_output, owner);
+    else if (wants_help)
+        write_overview(standard_output);
+    else if (wants_version)
+        write_version(standard_output);
+    else
+        return;
+    flush_standard_output();
+    exit(EXIT_SUCCESS);
+}
+
+operands parse_options(const command *owner, int count, char **words)
+{
+    getopt_tables tables = tables_for(owner);
+    operands given = {.words = words}; /* they overwrite words that have been read */
+    for (;;) {
+        const char *word = words[optind];
+        int code = getopt_long(count, words, tables.letters.items, tables.names.items, NULL);
+        if (code == -1)
+            break;
+        if (code == '?' || code == ':')
+            fail_option(owner, code, word);
+        if (code == OPERAND && owner && owner->runs_program) {
+            optind--;
+            break;
+        }
+        if (code == OPERAND)
+            words[given.count++] = optarg;
+        else
+            store(option_for_code(owner, code), optarg);
+        answer_standard_option(owner);
+    }
+    given.before_dashes = given.count;
+    while (optind < count)
+        words[given.count++] = words[optind++];
+    words[given.count] = NULL;
+    free(tables.letters.items);
+    free(tables.names.items);
+    return given;
+}

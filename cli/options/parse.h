@@ -1,0 +1,20 @@
+/* The command line -> a command and its settings. Wrong usage ends cairn, with a suggestion. */
+#pragma once
+
+#include "options/command.h"
+
+#include <string.h>
+
+const command *command_named(const char *name);
+
+/* The command's own options, then --help and --version; NULL past the last. */
+const command_option *option_at(const command *owner, size_t index);
+
+/* Stores the options in `words`, which begin with the command's name, and returns the rest.
+ * Answers --help and --version, and then ends cairn. With no `owner` those are the only options. */
+operands parse_options(const command *owner, int count, char **words);
+
+static inline bool option_has_choices(const command_option *option)
+{
+    return option->value && strchr(option->value, '|');
+}
