@@ -5,14 +5,38 @@ set_target_properties(cairn_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION OFF)
 # Lazy binding and dynamic thread-local storage would enter the loader on the crash path.
 target_compile_options(cairn_objects PRIVATE
-  -fno-plt -ftls-model=initial-exec -fno-lto -fasynchronous-unwind-tables)
+  -fno-plt -ftls-model=initial-exec -fno-lto -fasynchronous-unwind-tables
+  -ffunction-sections -fdata-sections)
+
+# What each of the three libraries below is made of.
+set(objects $<TARGET_OBJECTS:cairn_objects>)
 
 # The library with its inner names still visible, for the command and the unit tests.
-add_library(cairn_internal STATIC $<TARGET_OBJECTS:cairn_objects>)
+add_library(cairn_internal STATIC ${objects})
 target_include_directories(cairn_internal PUBLIC . ../include)
 
-add_library(cairn SHARED $<TARGET_OBJECTS:cairn_objects>)
-add_library(cairn::cairn ALIAS cairn)
-target_include_directories(cairn PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-set_target_properties(cairn PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
-target_link_options(cairn PRIVATE LINKER:-z,now,-z,nodelete)
+add_library(cairn SHARED ${objects})
+set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+set_target_properties(cairn PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION 1 LINK_DEPENDS ${exports})
+target_link_options(cairn PRIVATE
+  LINKER:-z,now,-z,nodelete,--gc-sections LINKER:--version-script=${exports})
+
+# An archive has no version script. Merged into one object, the inner names can be made local, so
+# that they never collide with a program's own.
+separate_arguments(c_flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
+add_custom_command(OUTPUT cairn.o
+  COMMAND ${CMAKE_C_COMPILER} ${c_flags} -fno-lto -fno-sanitize=all -r -nostdlib
+          -Wl,--force-group-allocation -o merged.o ${objects}
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=cairn_* merged.o cairn.o
+  DEPENDS cairn_objects ${objects} BYPRODUCTS merged.o COMMAND_EXPAND_LISTS VERBATIM)
+add_library(cairn_static STATIC cairn.o)
+set_target_properties(cairn_static PROPERTIES OUTPUT_NAME cairn LINKER_LANGUAGE C)
+target_link_options(cairn_static INTERFACE -pthread)
+
+foreach(library IN ITEMS cairn cairn_static)
+  add_library(cairn::${library} ALIAS ${library})
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  # Without it, a throw could not run the `cleanup` attributes in the frames that it leaves.
+  target_compile_options(${library} INTERFACE $<$<COMPILE_LANGUAGE:C>:-fexceptions>)
+endforeach()

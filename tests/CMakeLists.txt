@@ -1,3 +1,5 @@
+include(harness/Harness.cmake)
+
 # Each folder with a CMakeLists.txt is one suite.
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite IN LISTS suites)

@@ -1,0 +1,23 @@
+# Lays the build folder out like an installation, so that scripts link against it as users would.
+
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# Writes the pkg-config files, given the way from their folder to the prefix and on to the headers.
+function(cairn_write_pkg_config folder pc_prefix pc_includedir)
+  file(GLOB templates CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/*.pc.in)
+  foreach(template IN LISTS templates)
+    cmake_path(GET template STEM LAST_ONLY name)
+    configure_file(${template} ${folder}/${name} @ONLY)
+  endforeach()
+endfunction()
+
+file(RELATIVE_PATH headers ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/include)
+cairn_write_pkg_config(${PROJECT_BINARY_DIR}/lib/pkgconfig ../.. ${headers})
+
+set(compiler_family gcc)
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+  set(compiler_family clang)
+endif()
+list(JOIN sanitize_options " " sanitize_flags)
+configure_file(cmake/settings.sh.in settings.sh @ONLY)

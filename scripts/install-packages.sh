@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# install-packages.sh GROUP...: installs what is missing of these groups in packages.txt. Where
+# there is no apt it lists the packages, and lets the build go on.
+set -euo pipefail
+
+wanted=()
+while read -r group names; do
+    read -ra names <<<"$names"
+    [[ " demo $* " != *" $group "* ]] || wanted+=("${names[@]}")
+done < <(grep '^[a-z]' "$(dirname "$0")/packages.txt")
+mapfile -t wanted < <(printf '%s\n' "${wanted[@]}" | sort -u)
+
+if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu. Install your system's equivalents of: ${wanted[*]}"
+    exit
+fi
+
+# A package counts as installed if another one provides it.
+installed=" $(dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' |
+    sed -n 's/^installed //p' | tr ',\n' '  ')"
+missing=()
+for name in "${wanted[@]}"; do
+    [[ $installed == *" $name "* ]] || missing+=("$name")
+done
+((${#missing[@]})) || exit 0
+
+apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+        echo "Packages are missing, and so is sudo. As root, run: apt-get install ${missing[*]}" >&2
+        exit 1
+    fi
+    apt=(sudo "${apt[@]}")
+fi
+
+install_missing() {
+    "${apt[@]}" install -y --no-install-recommends --no-remove "${missing[@]}"
+}
+
+echo "Installing with ${apt[0]/env/apt-get}: ${missing[*]}"
+if ! install_missing; then
+    echo "Updating the package lists, then trying again"
+    "${apt[@]}" update
+    install_missing
+fi

@@ -1,0 +1,32 @@
+# Turns the scripts and scenario programs in a suite's folder into CTest tests named SUITE.NAME.
+
+# Sanitized builds run only the files that ask for it with a "sanitize: yes" comment.
+function(cairn_add_file_test name file)
+  file(STRINGS ${file} sanitize REGEX "^(#|//) sanitize: yes$")
+  if(CAIRN_SANITIZE AND NOT sanitize)
+    return()
+  endif()
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME suite)
+  add_test(NAME ${suite}.${name} COMMAND bash ${ARGN} ${file})
+  set_tests_properties(${suite}.${name} PROPERTIES
+    TIMEOUT 600 ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR})
+endfunction()
+
+# One test for each NAME_test.sh; see harness.sh.
+function(cairn_shell_tests)
+  file(GLOB scripts CONFIGURE_DEPENDS *_test.sh)
+  foreach(script IN LISTS scripts)
+    cmake_path(GET script STEM stem)
+    string(REGEX REPLACE "_test$" "" name ${stem})
+    cairn_add_file_test(${name} ${script})
+  endforeach()
+endfunction()
+
+# One test for each scenarios/NAME.c or .cpp; see scenario.sh.
+function(cairn_scenario_tests)
+  file(GLOB programs CONFIGURE_DEPENDS scenarios/*.c scenarios/*.cpp)
+  foreach(program IN LISTS programs)
+    cmake_path(GET program STEM name)
+    cairn_add_file_test(${name} ${program} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/scenario.sh)
+  endforeach()
+endfunction()

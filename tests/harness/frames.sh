@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# Holds traces in the default style against lists of frames, such as "inner < outer@call < main".
+#
+#   name           that function, at the line with the comment /* @name */
+#   name@marker    that function, at the line with /* @marker */
+#   name@*         that function, with any line or none
+#   name@-         that function, with no line
+#   [name@marker]  the same, and marked as inlined
+#   ?              a frame with no name
+#   *              any one frame
+#   ...            any number of frames
+#   END            no more frames; without it, any may follow
+#
+# A * within a name stands for any text.
+
+readonly ANY_TEXT=$'[^\n]*'
+
+# Sets $quoted.
+quote_regex() {
+    local character i
+    quoted=
+    for ((i = 0; i < ${#1}; i++)); do
+        character=${1:i:1}
+        case $character in
+        '*') quoted+=$ANY_TEXT ;;
+        [][.+?^\$\(\){}\|\\]) quoted+=\\$character ;;
+        *) quoted+=$character ;;
+        esac
+    done
+}
+
+# read_markers SOURCE...: notes "file:line" for each marker comment in the files.
+read_markers() {
+    local file line marker
+    declare -gA markers=()
+    while IFS=: read -r file line marker; do
+        marker=${marker:4:-3}
+        [[ ! -v markers[$marker] ]] || fail "the marker @$marker is used twice"
+        markers[$marker]=${file##*/}:$line
+    done < <(grep -HnoE '/\* @[^ ]+ \*/' "$@")
+}
+
+# Sets $frame_regex to match the line of one named frame.
+named_frame_regex() {
+    local frame=$1 inlined='( \(inlined\))?' name marker quoted
+    if [[ $frame == \[*\] ]]; then
+        frame=${frame:1:-1} inlined=' \(inlined\)'
+    fi
+    name=${frame%@*} marker=${frame##*@}
+    quote_regex "$name"
+    frame_regex=$quoted
+    case $marker in
+    '*') frame_regex+="( at |\\+0x| in )$ANY_TEXT" ;;
+    -) frame_regex+="(\\+0x[0-9a-f]+)? in $ANY_TEXT" ;;
+    *)
+        [[ -v markers[$marker] ]] || fail "no marker @$marker"
+        quote_regex "${markers[$marker]}"
+        frame_regex+=" at ($ANY_TEXT/)?$quoted(:[0-9]+)?"
+        ;;
+    esac
+    frame_regex+=$inlined
+}
+
+# expect_frames FILE FRAMES [N]: the file's N-th trace, by default its first, has these frames.
+expect_frames() {
+    local file=$1 expected=$2 number=${3:-1} regex=^ frame frame_regex trace
+    while IFS= read -r frame; do
+        case $frame in
+        END) regex+='$' && continue ;;
+        ...) regex+="($ANY_TEXT"$'\n)*' && continue ;;
+        '*') frame_regex=$ANY_TEXT ;;
+        '?') frame_regex="0x$ANY_TEXT" ;;
+        *) named_frame_regex "$frame" ;;
+        esac
+        regex+="#[0-9]+ +$frame_regex"$'\n'
+    done <<<"${expected// < /$'\n'}"
+    trace=$(awk -v n="$number" '$1 == "#0" { i++ } i == n && sub(/^ *#/, "#") && /^#[0-9]/' "$file")
+    [[ $trace$'\n' =~ $regex ]] || fail "trace $number is not: $expected"
+}
