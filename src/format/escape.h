@@ -1,0 +1,17 @@
+/* Users' text, written so that it stays text. Signal-safe. */
+#pragma once
+
+#include "base/writer.h"
+
+/* For a terminal or one line of a log. Control characters, characters that reorder or break a line
+ * and invalid UTF-8 become \xNN. */
+void write_escaped(writer *out, const char *text);
+/* The same, but tabs and newlines pass. */
+void write_escaped_lines(writer *out, const char *text, size_t size);
+
+/* With its quotes. Invalid UTF-8 becomes U+FFFD. Also safe inside an HTML script element. */
+void write_json_string(writer *out, const char *text);
+void write_json_bytes(writer *out, const char *text, size_t size);
+
+/* Writes `, "key": "text"`, or nothing if `text` is NULL. */
+void write_json_member(writer *out, const char *key, const char *text);

@@ -1,0 +1,120 @@
+#include "format/json.h"
+
+#include "format/escape.h"
+#include "format/outline.h"
+
+#include <inttypes.h>
+
+/* Programs read this style, and want every frame unless the stack is huge. */
+enum { LEAST_SAVED = 1024 };
+
+static const char *truth(bool value)
+{
+    return value ? "true" : "false";
+}
+
+void write_json_frame_members(writer *out, const cairn_frame *frame)
+{
+    write_format(out, "\"address\": \"0x%" PRIxPTR "\"", frame->address);
+    write_json_member(out, "module", frame->module);
+    if (frame->module)
+        write_format(out, ", \"offset\": \"0x%" PRIxPTR "\"", frame->offset);
+    write_json_member(out, "function", frame->function);
+    if (frame->function && !frame->line && !frame->inlined)
+        write_format(out, ", \"function_offset\": \"0x%" PRIxPTR "\"", frame->function_offset);
+    write_json_member(out, "file", frame->file);
+    if (frame->line)
+        write_format(out, ", \"line\": %d", frame->line);
+    if (frame->column)
+        write_format(out, ", \"column\": %d", frame->column);
+    write_format(out, ", \"inlined\": %s, \"exact\": %s", truth(frame->inlined),
+                 truth(frame->exact));
+    if (frame->signal_frame)
+        write_string(out, ", \"signal_frame\": true");
+}
+
+static void write_variables(writer *out, const char *key, const variable_text *variables,
+                            size_t count)
+{
+    write_format(out, ", \"%s\": [", key);
+    for (size_t i = 0; i < count; i++) {
+        write_string(out, i ? ", {\"name\": " : "{\"name\": ");
+        write_json_string(out, variables[i].name);
+        write_json_member(out, "type", variables[i].type);
+        write_json_member(out, "value", variables[i].value);
+        write_char(out, '}');
+    }
+    write_char(out, ']');
+}
+
+static void write_details(writer *out, frame_details details)
+{
+    if (details.is_tail_call)
+        write_string(out, ", \"tail_call\": true");
+    if (details.has_variables) {
+        write_variables(out, "args", details.args, details.arg_count);
+        write_variables(out, "locals", details.locals, details.local_count);
+    }
+}
+
+/* Frames that are left out are counted on the printed frame that they called. */
+static size_t callers_left_out(const outline *plan, size_t position, size_t index)
+{
+    const frame_run *run = outline_run(plan, position);
+    const frame_run *outer = outline_run(plan, plan->is_reversed ? position - 1 : position + 1);
+    return outer && !outer->times && index == run->first + run->count - 1 ? outer->count : 0;
+}
+
+void print_json_frames(const printer *to, frame_list trace, detail_source details)
+{
+    writer *out = to->out;
+    outline plan;
+    outline_init(&plan, to, trace, LEAST_SAVED);
+    write_string(out, "\"frames\": [");
+    const frame_run *run;
+    for (size_t i = 0, written = 0; (run = outline_run(&plan, i)); i++) {
+        for (size_t at = 0; run->times && at < run->count; at++) {
+            size_t index = outline_frame_index(&plan, run, at);
+            write_string(out, written++ ? ", {" : "{");
+            write_json_frame_members(out, trace.frames[index]);
+            write_details(out, details_of(details, index));
+            if (run->times > 1 && at == run->count - 1)
+                write_format(out, ", \"cycle\": {\"frames\": %zu, \"times\": %zu}", run->count,
+                             run->times);
+            size_t left_out = callers_left_out(&plan, i, index);
+            if (left_out)
+                write_format(out, ", \"callers_left_out\": %zu", left_out);
+            write_char(out, '}');
+        }
+    }
+    write_char(out, ']');
+    if (trace.count || trace.end != WALK_COMPLETE)
+        write_json_member(out, "end_reason", walk_end_text(trace.end));
+    outline_deinit(&plan);
+}
+
+void write_json_module(writer *out, const char *path, const char *build_id, uint64_t base)
+{
+    write_string(out, "{\"path\": ");
+    write_json_string(out, path);
+    write_json_member(out, "build_id", build_id && *build_id ? build_id : NULL);
+    write_format(out, ", \"base\": \"0x%" PRIx64 "\"}", base);
+}
+
+void print_json_modules_of(const printer *to, const frame_list *traces, size_t count)
+{
+    outline plan;
+    outline_init(&plan, to, (frame_list){0}, 0);
+    for (size_t i = 0; i < count; i++)
+        for (size_t at = 0; at < traces[i].count; at++)
+            outline_add_module(&plan, traces[i].frames[at]);
+    write_string(to->out, "\"modules\": [");
+    const trace_module *home;
+    for (size_t i = 0; (home = outline_module(&plan, i)); i++) {
+        write_string(to->out, i ? ", " : "");
+        write_json_module(to->out, home->frame->module, home->frame->build_id,
+                          frame_base(home->frame));
+    }
+    write_char(to->out, ']');
+    outline_deinit(&plan);
+}

@@ -1,0 +1,16 @@
+/* The pieces of the JSON style. Members are written with no comma before or after. Signal-safe. */
+#pragma once
+
+#include "format/format.h"
+
+/* "frames": [...], "end_reason": "..." */
+void print_json_frames(const printer *to, frame_list trace, detail_source details);
+
+/* "modules": [...], with each module of these traces once. */
+void print_json_modules_of(const printer *to, const frame_list *traces, size_t count);
+
+/* One element of "modules". `build_id` is in hex, or NULL. */
+void write_json_module(writer *out, const char *path, const char *build_id, uint64_t base);
+
+/* The members of one element of "frames", without the braces. */
+void write_json_frame_members(writer *out, const cairn_frame *frame);

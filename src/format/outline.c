@@ -1,0 +1,142 @@
+#include "format/outline.h"
+
+enum { LEAST_TIMES = 3, TEXT_HEAD = 512, JSON_HEAD = 2048, TAIL = 128 };
+
+static bool same_text(const char *a, const char *b)
+{
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+/* By source position where there is one: compilers inline recursive functions into themselves. */
+static bool same_call(const cairn_frame *a, const cairn_frame *b)
+{
+    if (a == b)
+        return true;
+    if (a->line != b->line || a->column != b->column)
+        return false;
+    if (!a->line && (a->address != b->address || a->exact != b->exact))
+        return false;
+    return same_text(a->function, b->function) && same_text(a->file, b->file);
+}
+
+/* The cycle that starts at `first` and reaches furthest; a single frame if there is none. */
+static frame_run cycle_at(frame_list trace, size_t first, size_t least_saved)
+{
+    const cairn_frame *const *frames = trace.frames + first;
+    size_t count = trace.count - first, reach = 0;
+    frame_run best = {first, 1, 1};
+    for (size_t length = 1; length <= MAX_CYCLE_LENGTH && reach < count; length++) {
+        /* Only a cycle that gets past the best one's end can win, so none is scanned twice. */
+        if (reach >= length && !same_call(frames[reach], frames[reach - length]))
+            continue;
+        size_t end = length;
+        while (end < count && same_call(frames[end], frames[end - length]))
+            end++;
+        size_t times = end / length;
+        if (end > reach && times >= LEAST_TIMES && (times - 1) * length >= least_saved) {
+            best = (frame_run){first, length, times};
+            reach = end;
+        }
+    }
+    return best;
+}
+
+static frame_run *run_at(const outline *plan, size_t index)
+{
+    return index < plan->runs.size / sizeof(frame_run) ? (frame_run *)plan->runs.text + index
+                                                       : NULL;
+}
+
+static void add_run(outline *plan, frame_run run)
+{
+    frame_run *last = run_at(plan, plan->runs.size / sizeof run - 1);
+    if (last && last->times == 1 && run.times == 1)
+        last->count += run.count;
+    else if (run.count)
+        write_bytes(&plan->runs, (const char *)&run, sizeof run);
+}
+
+static void find_runs(outline *plan, const printer *to, size_t least_saved)
+{
+    frame_list shown = plan->trace;
+    if (to->format.max_frames && to->format.max_frames < shown.count)
+        shown.count = to->format.max_frames;
+    size_t head = to->format.style == CAIRN_STYLE_JSON ? JSON_HEAD : TEXT_HEAD;
+    for (size_t at = 0, printed = 0; at < shown.count;) {
+        frame_run run;
+        if (to->format.keep_recursion)
+            run = (frame_run){0, shown.count, 1};
+        else if (to->is_bounded && printed >= head && shown.count - at > TAIL)
+            run = (frame_run){at, shown.count - at - TAIL, 0};
+        else
+            run = cycle_at(shown, at, least_saved);
+        add_run(plan, run);
+        at += run.count * (run.times ? run.times : 1);
+        printed += run.count;
+    }
+    add_run(plan, (frame_run){shown.count, plan->trace.count - shown.count, 0});
+}
+
+trace_module *outline_module(const outline *plan, size_t position)
+{
+    size_t count = plan->modules.size / sizeof(trace_module);
+    return position < count ? (trace_module *)plan->modules.text + position : NULL;
+}
+
+trace_module *outline_module_of(const outline *plan, const cairn_frame *frame)
+{
+    trace_module *known;
+    for (size_t i = 0; (known = outline_module(plan, i)); i++)
+        if (frame_base(known->frame) == frame_base(frame) &&
+            same_text(known->frame->module, frame->module))
+            break;
+    return known;
+}
+
+void outline_add_module(outline *plan, const cairn_frame *frame)
+{
+    if (!frame->module)
+        return;
+    trace_module *known = outline_module_of(plan, frame);
+    if (known) {
+        known->has_lines |= frame->line != 0;
+        return;
+    }
+    trace_module added = {frame, frame->line != 0, false};
+    for (size_t i = 0; (known = outline_module(plan, i)); i++)
+        if (same_text(base_name(known->frame->module), base_name(frame->module)))
+            known->shares_name = added.shares_name = true;
+    write_bytes(&plan->modules, (const char *)&added, sizeof added);
+}
+
+void outline_init(outline *plan, const printer *to, frame_list trace, size_t least_saved)
+{
+    plan->trace = trace;
+    plan->is_reversed = to->format.order == CAIRN_OUTERMOST_FIRST;
+    plan->runs = writer_to_memory((char *)plan->first_runs, sizeof plan->first_runs);
+    plan->modules = writer_to_memory((char *)plan->first_modules, sizeof plan->first_modules);
+    find_runs(plan, to, least_saved);
+    const frame_run *run;
+    for (size_t i = 0; (run = run_at(plan, i)); i++)
+        for (size_t at = run->first; run->times && at < run->first + run->count; at++)
+            outline_add_module(plan, trace.frames[at]);
+    if (!to->out->error)
+        to->out->error = plan->runs.error;
+}
+
+void outline_deinit(outline *plan)
+{
+    writer_deinit(&plan->runs);
+    writer_deinit(&plan->modules);
+}
+
+const frame_run *outline_run(const outline *plan, size_t position)
+{
+    size_t last = plan->runs.size / sizeof(frame_run) - 1;
+    return run_at(plan, plan->is_reversed ? last - position : position);
+}
+
+size_t outline_frame_index(const outline *plan, const frame_run *run, size_t position)
+{
+    return run->first + (plan->is_reversed ? run->count - 1 - position : position);
+}
