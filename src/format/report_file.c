@@ -1,0 +1,213 @@
+#include "format/report_file.h"
+
+#include "base/file.h"
+#include "format/escape.h"
+
+#include <cairn/crash.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The descriptor is kept far from those that the program expects to get. */
+enum { PATIENCE_MS = 2000, HELD_FD_FROM = 500 };
+enum { OPEN_FLAGS = O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK };
+
+static struct {
+    atomic_bool is_chosen;
+    char path[PATH_MAX]; /* empty for none */
+    int fd;              /* 0 for none. The program may close it, and reuse its number */
+    file_version file, root;
+} target;
+
+static _Thread_local bool has_reported;
+
+static bool same_file(file_version a, file_version b)
+{
+    return a.inode && a.device == b.device && a.inode == b.inode;
+}
+
+static file_version file_of(int fd)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return (file_version){0};
+    return (file_version){.device = status.st_dev, .inode = status.st_ino};
+}
+
+/* The C library's write and poll are cancellation points. */
+static int write_patiently(int fd, const char *text, size_t size)
+{
+    /* One write to a file is never split. Anything else has room for PIPE_BUF once it is ready. */
+    struct stat status;
+    size_t most = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? size : PIPE_BUF;
+    while (size) {
+        struct pollfd wanted = {.fd = fd, .events = POLLOUT};
+        long patience[2] = {PATIENCE_MS / 1000, 0};
+        if (syscall(SYS_ppoll, &wanted, 1, patience, NULL, 0) == 0)
+            return ETIMEDOUT;
+        long sent = syscall(SYS_write, fd, text, size < most ? size : most);
+        if (sent > 0) {
+            text += sent;
+            size -= (size_t)sent;
+        } else if (sent == 0 || (errno != EINTR && errno != EAGAIN)) {
+            return sent ? errno : EIO;
+        }
+    }
+    return 0;
+}
+
+int send_report(int fd, const char *text, size_t size)
+{
+    uint64_t raised = 1U << (SIGPIPE - 1) | 1U << (SIGXFSZ - 1), before = 0, pending = 0;
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &raised, &before, sizeof raised);
+    syscall(SYS_rt_sigpending, &pending, sizeof pending);
+    int error = write_patiently(fd, text, size);
+    uint64_t ours = raised & ~pending;
+    long no_wait[2] = {0};
+    if (error == EPIPE || error == EFBIG)
+        syscall(SYS_rt_sigtimedwait, &ours, NULL, no_wait, sizeof ours);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
+    return error;
+}
+
+static bool is_held(void)
+{
+    return target.fd && same_file(file_of(target.fd), target.file) &&
+           fcntl(target.fd, F_GETFL) & O_APPEND;
+}
+
+static bool has_same_root(void)
+{
+    return same_file(file_version_of("/"), target.root);
+}
+
+static int hold(void)
+{
+    int fd = (int)syscall(SYS_openat, AT_FDCWD, target.path,
+                          OPEN_FLAGS | O_CLOEXEC | O_NOCTTY | O_LARGEFILE, S_IRUSR | S_IWUSR);
+    if (fd < 0)
+        return errno;
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    int from = limit.rlim_cur > HELD_FD_FROM ? HELD_FD_FROM : (int)limit.rlim_cur - 1;
+    int moved = from > STDERR_FILENO ? fcntl(fd, F_DUPFD_CLOEXEC, from) : -1;
+    target.file = file_of(fd);
+    target.fd = moved < 0 ? 0 : moved;
+    syscall(SYS_close, fd);
+    return 0;
+}
+
+/* A relative path is relative to today's working folder. */
+static int choose(const char *path)
+{
+    size_t size = path ? strlen(path) : 0, used = 0;
+    if (size && path[0] != '/') {
+        long length = syscall(SYS_getcwd, target.path, sizeof target.path);
+        if (length > 0 && target.path[0] == '/') {
+            used = (size_t)length;
+            target.path[used - 1] = '/';
+        }
+    }
+    bool fits = size < sizeof target.path - used;
+    if (size && fits) {
+        memcpy(target.path + used, path, size + 1);
+        target.root = file_version_of("/");
+    } else {
+        target.path[0] = '\0';
+    }
+    target.is_chosen = true;
+    return fits ? 0 : ENAMETOOLONG;
+}
+
+static bool has_target(void)
+{
+    if (!target.is_chosen)
+        choose(secure_getenv("CAIRN_REPORT_FILE"));
+    return target.path[0];
+}
+
+int cairn_set_report_file(const char *path)
+{
+    int saved_errno = errno;
+    if (is_held())
+        syscall(SYS_close, target.fd);
+    target.fd = 0;
+    int error = choose(path);
+    if (target.path[0])
+        error = hold();
+    errno = saved_errno;
+    return error;
+}
+
+void report_file_hold(void)
+{
+    if (has_target() && !is_held() && has_same_root())
+        hold();
+}
+
+bool report_file_is_stderr(void)
+{
+    return has_target() && same_file(file_of(STDERR_FILENO), file_version_of(target.path));
+}
+
+typedef struct delivery {
+    const char *text;
+    size_t size;
+    bool was_opened;
+} delivery;
+
+static int deliver(int fd, void *context)
+{
+    delivery *job = context;
+    job->was_opened = true;
+    return send_report(fd, job->text, job->size);
+}
+
+static void explain_failure(int error)
+{
+    char storage[256];
+    writer message = writer_to_memory(storage, sizeof storage);
+    write_string(&message, "cairn: cannot append the report to ");
+    write_escaped(&message, target.path);
+    const char *cause = strerrordesc_np(error);
+    write_format(&message, ": %s\n", cause ? cause : "unknown error");
+    send_report(STDERR_FILENO, message.text, message.size);
+    writer_deinit(&message);
+}
+
+/* The path comes first, since the file may have been rotated. Under a new root it means another. */
+void report_file_append(const char *text, size_t size)
+{
+    if (!has_target())
+        return;
+    delivery job = {text, size, false};
+    int error = 0;
+    if (has_same_root() || !is_held())
+        error = with_file(target.path, OPEN_FLAGS, deliver, &job);
+    if (!job.was_opened && is_held())
+        error = deliver(target.fd, &job);
+    if (error)
+        explain_failure(error);
+}
+
+void abort_after_report(void)
+{
+    has_reported = true;
+    abort();
+}
+
+bool abort_was_reported(void)
+{
+    bool answer = has_reported;
+    has_reported = false;
+    return answer;
+}
