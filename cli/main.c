@@ -6,17 +6,6 @@
 
 #include <unistd.h>
 
-extern const command resolve_command;
-extern const command help_command;
-
-// clang-format off
-const command *const commands[] = {
-    &resolve_command,
-    &help_command,
-    NULL,
-};
-// clang-format on
-
 /* Only the end counts, as cross toolchains put their target before a tool's name. */
 static const command *command_linked_as(const char *program)
 {

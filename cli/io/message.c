@@ -1,6 +1,6 @@
 #include "io/message.h"
 
-#include "base/writer.h"
+#include "format/escape.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -17,12 +17,7 @@ __attribute__((format(printf, 1, 0))) static void write_message(const char *form
     vsnprintf(text, sizeof text, format, arguments);
     writer out = writer_to_fd(STDERR_FILENO, storage, sizeof storage);
     write_string(&out, "cairn: ");
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        if (*c < ' ' || *c == 0x7f)
-            write_format(&out, "\\x%02x", *c);
-        else
-            write_char(&out, (char)*c);
-    }
+    write_escaped(&out, text);
     write_char(&out, '\n');
     writer_deinit(&out);
 }

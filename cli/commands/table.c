@@ -1,0 +1,13 @@
+/* The list of commands. */
+#include "options/command.h"
+
+extern const command resolve_command;
+extern const command help_command;
+
+// clang-format off
+const command *const commands[] = {
+    &resolve_command,
+    &help_command,
+    NULL,
+};
+// clang-format on
