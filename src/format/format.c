@@ -3,13 +3,9 @@
 #include "format/escape.h"
 #include "format/json.h"
 #include "format/line.h"
-#include "format/outline.h"
 #include "format/source.h"
 
 #include <inttypes.h>
-
-/* The rounds of a cycle differ in their variables, so a few of those are worth their room. */
-enum { LEAST_SAVED = 3, LEAST_SAVED_WITH_DETAILS = 16 };
 
 static const char *module_name(const trace_module *home)
 {
@@ -49,7 +45,7 @@ static bool is_raw_in(const outline *plan, const cairn_frame *frame, const trace
            outline_module_of(plan, frame) == home;
 }
 
-/* Returns how many raw frames the module has. If there is an `out`, writes the named ones. */
+/* Returns how many raw frames the module has. If there is an `out`, writes their offsets. */
 static size_t list_raw_frames(writer *out, const outline *plan, const trace_module *home)
 {
     size_t count = 0;
@@ -63,19 +59,27 @@ static size_t list_raw_frames(writer *out, const outline *plan, const trace_modu
             if (out && frame->function)
                 write_format(out, " 0x%" PRIxPTR "+0x%" PRIxPTR,
                              frame->offset - frame->function_offset, frame->function_offset);
+            else if (out)
+                write_format(out, " 0x%" PRIxPTR, frame->offset);
         }
     }
     return count;
 }
 
-static void print_module_line(const printer *to, const outline *plan, const trace_module *home)
+void print_module_line(const printer *to, const outline *plan, const trace_module *home)
 {
+    if (!list_raw_frames(NULL, plan, home))
+        return;
     const cairn_frame *frame = home->frame;
     print_colour(to, FAINT);
     write_format(to->out, "    [cairn-module/%d ", FORMAT_VERSION);
     write_escaped(to->out, frame->module);
     write_format(to->out, " build-id %s base 0x%" PRIx64,
                  frame->build_id && *frame->build_id ? frame->build_id : "none", frame_base(frame));
+    write_string(to->out, plan->is_reversed ? " outermost-first" : "");
+    write_string(to->out, to->format.keep_recursion ? " unfolded" : "");
+    if (to->format.style == CAIRN_STYLE_JCL && to->format.jcl_omit)
+        write_format(to->out, " jcl-omit %u", to->format.jcl_omit);
     list_raw_frames(to->out, plan, home);
     write_char(to->out, ']');
     print_colour(to, PLAIN);
@@ -104,7 +108,8 @@ static void print_run(const printer *to, const outline *plan, const frame_run *r
 void print_frames(const printer *to, frame_list trace, detail_source details)
 {
     outline plan;
-    outline_init(&plan, to, trace, details.of_frame ? LEAST_SAVED_WITH_DETAILS : LEAST_SAVED);
+    outline_init(&plan, to, trace,
+                 details.of_frame ? LEAST_SAVED_WITH_DETAILS : LEAST_SAVED_IN_TEXT);
     bool is_ours = !to->format.format_frame;
     if (to->format.style == CAIRN_STYLE_PYTHON && is_ours)
         write_format(to->out, "Traceback (most recent call %s):\n",
@@ -118,8 +123,7 @@ void print_frames(const printer *to, frame_list trace, detail_source details)
         print_early_end(to, trace.end);
     const trace_module *home;
     for (size_t i = 0; is_ours && (home = outline_module(&plan, i)); i++)
-        if (list_raw_frames(NULL, &plan, home))
-            print_module_line(to, &plan, home);
+        print_module_line(to, &plan, home);
     outline_deinit(&plan);
 }
 

@@ -1,8 +1,7 @@
 /* Frames -> text, in each style. docs/formats.md has the grammar. Signal-safe. */
 #pragma once
 
-#include "format/printer.h"
-#include "symbols/frames.h"
+#include "format/outline.h"
 
 /* Of the JSON, the module lines and the text report. */
 enum { FORMAT_VERSION = 1 };
@@ -37,3 +36,6 @@ static inline frame_details details_of(detail_source details, size_t index)
 
 /* A trace inside a longer text, in any style but JSON: whole lines, its module lines included. */
 void print_frames(const printer *to, frame_list trace, detail_source details);
+
+/* The whole line that lets a module's raw frames be resolved later; nothing if it has none. */
+void print_module_line(const printer *to, const outline *plan, const trace_module *home);

@@ -1,12 +1,8 @@
 #include "format/json.h"
 
 #include "format/escape.h"
-#include "format/outline.h"
 
 #include <inttypes.h>
-
-/* Programs read this style, and want every frame unless the stack is huge. */
-enum { LEAST_SAVED = 1024 };
 
 static const char *truth(bool value)
 {
@@ -69,7 +65,9 @@ void print_json_frames(const printer *to, frame_list trace, detail_source detail
 {
     writer *out = to->out;
     outline plan;
-    outline_init(&plan, to, trace, LEAST_SAVED);
+    outline_init(&plan, to, trace, LEAST_SAVED_IN_JSON);
+    write_string(out, plan.is_reversed ? "\"outermost_first\": true, " : "");
+    write_string(out, to->format.keep_recursion ? "\"unfolded\": true, " : "");
     write_string(out, "\"frames\": [");
     const frame_run *run;
     for (size_t i = 0, written = 0; (run = outline_run(&plan, i)); i++) {

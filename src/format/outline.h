@@ -5,7 +5,12 @@
 #include "format/printer.h"
 #include "symbols/frames.h"
 
-enum { MAX_CYCLE_LENGTH = 64 };
+enum {
+    MAX_CYCLE_LENGTH = 64,
+    LEAST_SAVED_IN_TEXT = 3,
+    LEAST_SAVED_WITH_DETAILS = 16, /* the rounds of a cycle differ in their variables */
+    LEAST_SAVED_IN_JSON = 1024,    /* programs want every frame, unless the stack is huge */
+};
 
 /* `count` frames from `first` on, which occur `times` times in a row. With 0 they are left out. */
 typedef struct frame_run {
