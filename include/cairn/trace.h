@@ -30,6 +30,7 @@ typedef struct cairn_frame {
     bool inlined;              /* the compiler merged this call into the next frame */
     bool exact;                /* `address` is the instruction that was about to run */
     bool signal_frame;         /* the kernel called a signal handler here */
+    const void *origin_;       /* for the library's own use */
 } cairn_frame;
 
 typedef enum cairn_style {
@@ -84,29 +85,33 @@ CAIRN_API int cairn_backtrace_context(const void *ucontext, void **addresses, in
 /* Writes the caller's stack, with colour and source lines if `fd` is a terminal. Signal-safe. */
 CAIRN_API void cairn_print_stack(int fd);
 
+/* The same for the stack of a ucontext_t of this process. Signal-safe. */
+CAIRN_API void cairn_print_context(int fd, const void *ucontext);
+
 /* The caller's whole stack, less its `skip` innermost frames, inlined ones included. Names are
  * looked up on first use. The three constructors return NULL when memory is exhausted, which the
- * other functions take as an empty trace. Release with cairn_trace_free. Not signal-safe. */
+ * other functions take as an empty trace. Release with cairn_trace_free. A trace lives on the
+ * heap, so no function that makes or takes one is signal-safe. */
 CAIRN_API cairn_trace *cairn_trace_new(int skip);
 CAIRN_API cairn_trace *cairn_trace_from_context(const void *ucontext);
 /* `addresses` are return addresses, as cairn_backtrace or backtrace(3) gives them. */
 CAIRN_API cairn_trace *cairn_trace_from_addresses(void *const *addresses, int count);
 CAIRN_API void cairn_trace_free(cairn_trace *trace);
 
-/* Inlined calls count as frames. Signal-safe. */
+/* Inlined calls count as frames. */
 CAIRN_API size_t cairn_trace_count(cairn_trace *trace);
 
-/* 0 is the innermost; NULL past the last. Signal-safe. */
+/* 0 is the innermost; NULL past the last. */
 CAIRN_API const cairn_frame *cairn_trace_frame(cairn_trace *trace, size_t index);
 
-/* Why the stack could not be followed to its end, or NULL if it was. Static text. Signal-safe. */
+/* Why the stack could not be followed to its end, or NULL if it was. Static text. */
 CAIRN_API const char *cairn_trace_stop_reason(cairn_trace *trace);
 
 /* The trace as text, which the caller releases with free(); NULL when memory is exhausted. A NULL
- * `format` gives the defaults. Not signal-safe. */
+ * `format` gives the defaults. */
 CAIRN_API char *cairn_trace_string(cairn_trace *trace, const cairn_format *format);
 
-/* Writes the trace, with colour and source lines if `fd` is a terminal. Signal-safe. */
+/* Writes the trace, with colour and source lines if `fd` is a terminal. */
 CAIRN_API void cairn_trace_print(cairn_trace *trace, int fd, const cairn_format *format);
 
 /* The twin of CAIRN_STYLE, which it overrides. Signal-safe. */

@@ -2,6 +2,13 @@
 
 enum { FIRST_CAPACITY = 256, GROWTH = 4, ENTRIES_PER_KEY = 4 };
 
+static const union {
+    cache_table table;
+    char with_one_entry[sizeof(cache_table) + sizeof(cache_entry)];
+} empty = {.with_one_entry = {0}};
+
+const cache_table *const empty_cache_table = &empty.table;
+
 /* False if the table is as full as it may get. */
 static bool table_put(cache_table *table, uintptr_t key, uintptr_t value)
 {

@@ -32,18 +32,26 @@ static inline uintptr_t cache_table_get(const cache_table *table, uintptr_t key)
     for (size_t index = cache_hash(key), step = 1;; index += step++) {
         const cache_entry *entry = &table->entries[index & table->mask];
         uintptr_t found = atomic_load_explicit(&entry->key, memory_order_relaxed);
+        if (__builtin_expect(found == 0, 0))
+            return 0;
         if (__builtin_expect(found == key, 1))
             return atomic_load_explicit(&entry->value, memory_order_acquire);
-        if (found == 0)
-            return 0;
     }
+}
+
+extern const cache_table *const empty_cache_table;
+
+/* For many lookups in a row; it misses what is put after the cache grows. */
+static inline const cache_table *cache_table_of(const cache *map)
+{
+    const cache_table *table = atomic_load_explicit(&map->table, memory_order_acquire);
+    return table ? table : empty_cache_table;
 }
 
 /* 0 if the key is not there. */
 static inline uintptr_t cache_get(const cache *map, uintptr_t key)
 {
-    const cache_table *table = atomic_load_explicit(&map->table, memory_order_acquire);
-    return table && key ? cache_table_get(table, key) : 0;
+    return cache_table_get(cache_table_of(map), key);
 }
 
 /* Adds or replaces an entry. Pass the same arena each time. */

@@ -11,3 +11,6 @@ void self_each_module(void (*visit)(module *module, void *context), void *contex
 /* Notes the working folder, so that a program that was started by a relative path is found after
  * chdir where there is no /proc. Reads no file. */
 void self_note_start_folder(void);
+
+/* 0 for a module that can never be unloaded; else a number that no other module has had. */
+uint32_t self_load_number(const module *loaded);

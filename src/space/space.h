@@ -5,6 +5,8 @@
 #include "base/cache.h"
 #include "binary/binary.h"
 
+#include <elf.h>
+
 /* One load of a program or library. It lasts as long as its space, even if it is unloaded. */
 typedef struct module {
     struct space *space;
@@ -13,6 +15,7 @@ typedef struct module {
     uint64_t bias; /* an address in the space, less this, is the address as linked */
     uint64_t start, end;
     uint64_t code_start, code_end; /* around all its executable segments */
+    uint64_t entry;                /* where it starts when it is run; 0 if unknown */
 
     /* Where the space holds the call-frame tables in our own memory, so that no file is needed. */
     binary_section loaded_tables; /* the segment around .eh_frame_hdr and .eh_frame */
@@ -24,9 +27,13 @@ typedef struct module {
     cache frames[2];                                /* symbols/ */
 } module;
 
+/* The processor that this code runs on; unwind/ defines processors. */
+extern const struct machine native_machine;
+
 typedef struct space {
     const struct machine *machine;
-    arena *memory; /* lasts as long as the space */
+    arena *memory;   /* lasts as long as the space */
+    cache frames[2]; /* symbols/: for addresses outside all modules */
 
     /* False if any of it is unreadable. Never faults. */
     bool (*read)(struct space *space, uint64_t address, void *out, size_t size);
@@ -36,5 +43,14 @@ typedef struct space {
     binary *(*open_binary)(struct space *space, module *module);
 } space;
 
-/* The module's files, opened on first use. NULL if memory is exhausted or they were overwritten. */
-binary *module_binary(module *module);
+/* `loaded` may be NULL. */
+static inline bool module_has_code_at(const module *loaded, uint64_t address)
+{
+    return loaded && address >= loaded->code_start && address < loaded->code_end;
+}
+
+/* Widens the module's bounds to hold a segment. Set the bias first. */
+void module_add_segment(module *loaded, const Elf64_Phdr *segment);
+
+/* The module's files, opened on first use. NULL when memory is exhausted. */
+binary *module_binary(module *loaded);

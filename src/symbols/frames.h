@@ -19,7 +19,7 @@ typedef struct frame_group {
 } frame_group;
 
 /* Lasts as long as the space. NULL when memory is exhausted. */
-const frame_group *frames_at(space *space, located_address where);
+const frame_group *frames_at(space *process, located_address where);
 
 /* The module that one of those frames lies in, or NULL. */
 const module *frame_module(const cairn_frame *frame);

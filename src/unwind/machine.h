@@ -1,9 +1,8 @@
 /* A processor, as the unwinder sees it. Each has one file in arch/. */
 #pragma once
 
+#include "dwarf/cfi_row.h"
 #include "space/space.h"
-
-enum { MAX_REGISTERS = 33 };
 
 /* One frame's registers, by their DWARF numbers. */
 typedef struct registers {
@@ -13,15 +12,44 @@ typedef struct registers {
     bool fetch_failed; /* no instruction could be fetched at pc: a jump or call went astray */
 } registers;
 
+/* What the instructions before a return address say. */
+typedef enum call_kind {
+    CALL_NONE,
+    CALL_DIRECT,
+    CALL_INDIRECT,
+    CALL_PLANTED, /* no call, but makecontext makes coroutines return here */
+} call_kind;
+
 typedef struct machine {
     uint8_t word_size;
     uint8_t register_count;
-    uint8_t sp, fp;     /* DWARF numbers */
-    uint64_t preserved; /* the registers that a call keeps, a bit for each */
+    uint8_t sp, fp, return_register; /* DWARF numbers */
+    uint64_t preserved;              /* the registers that a call keeps, a bit for each */
     const char *const *register_names;
+
+    /* For CALL_DIRECT, stores what was called. */
+    call_kind (*call_before)(space *process, uint64_t address, uint64_t *target);
+    /* For code without tables: whether its function, which starts no lower than `floor`, has set up
+     * a frame pointer by `pc`; and whether code from `start` to `pc` leaves the stack alone. */
+    bool (*has_frame_pointer)(space *process, uint64_t floor, uint64_t pc);
+    bool (*is_frameless)(space *process, uint64_t start, uint64_t pc);
+    /* The `fetch_failed` of the registers that the signal frame at `sp` holds. */
+    bool (*signal_fetch_failed)(space *process, uint64_t sp);
 } machine;
 
-extern const machine native_machine;
+static inline bool register_is_known(const registers *frame, uint64_t number)
+{
+    return number < MAX_REGISTERS && (frame->known >> number & 1);
+}
+
+static inline void register_set(registers *frame, unsigned number, uint64_t value)
+{
+    frame->values[number] = value;
+    frame->known |= (uint64_t)1 << number;
+}
+
+/* Calls `use` with the registers of a frame just below the caller's; their pc is exact. */
+void with_own_registers(void (*use)(const registers *frame, void *context), void *context);
 
 /* `ucontext` is a ucontext_t of this process. */
 registers registers_from_context(const void *ucontext);

@@ -1,0 +1,158 @@
+/* Finds the file that a module of this process was loaded from. */
+#include "space/self_module.h"
+
+#include "base/writer.h"
+#include "elf/elf.h"
+#include "space/maps.h"
+#include "space/self.h"
+
+#include <limits.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static char start_folder[PATH_MAX];
+
+void self_note_start_folder(void)
+{
+    /* The C library's getcwd can allocate. */
+    if (!start_folder[0])
+        (void)syscall(SYS_getcwd, start_folder, sizeof start_folder);
+}
+
+/* The mapping's path lies in `text`. */
+static bool find_mapping(uint64_t address, buffer *text, mapping *line)
+{
+    if (file_read("/proc/self/maps", text) != 0)
+        return false;
+    for (char *rest = text->data; next_mapping(&rest, line);)
+        if (address >= line->start && address < line->end)
+            return line->path[0] == '/';
+    return false;
+}
+
+static bool is_vdso(const self_module *loaded)
+{
+    return loaded->loader_start && loaded->loader_start == getauxval(AT_SYSINFO_EHDR);
+}
+
+/* Run as `ld.so PROGRAM`, a process has the loader as its executable, and no interpreter. */
+static bool is_executable(const self_module *loaded)
+{
+    const ElfW(Phdr) *segments = (const void *)loaded->segments.data;
+    for (size_t i = 0; i < loaded->segments.size / sizeof *segments; i++)
+        if (segments[i].p_type == PT_INTERP && !getauxval(AT_BASE))
+            return false;
+    return loaded->is_program;
+}
+
+static const char *executable_path(buffer *text)
+{
+    char *path = buffer_extend(text, PATH_MAX);
+    if (!path || readlink("/proc/self/exe", path, PATH_MAX - 1) <= 0)
+        return NULL;
+    cut_deleted_mark(path);
+    return path;
+}
+
+/* The path as it was given to execve or dlopen, for when there is no /proc. */
+static char *copy_given_path(const self_module *loaded)
+{
+    const char *path =
+        loaded->is_program ? (const char *)getauxval(AT_EXECFN) : loaded->loader_name;
+    char storage[256];
+    writer joined = writer_to_memory(storage, sizeof storage);
+    if (path && path[0] != '/' && start_folder[0] == '/' && !is_vdso(loaded))
+        write_format(&joined, "%s/", start_folder);
+    write_string(&joined, path ? path : "");
+    char *copy = arena_string(&process_arena, writer_text(&joined));
+    writer_deinit(&joined);
+    return copy;
+}
+
+bool self_module_find_file(self_module *loaded)
+{
+    buffer text = {0};
+    mapping line = {0};
+    const char *path = NULL;
+    bool has_build_id = loaded->base.build_id.size != 0;
+    if (is_executable(loaded))
+        path = executable_path(&text);
+    else if (is_vdso(loaded) || (has_build_id && loaded->loader_name[0] == '/'))
+        path = loaded->loader_name;
+    text.size = 0;
+    if (!path && find_mapping(loaded->base.start, &text, &line)) {
+        path = line.path;
+        loaded->mapped_inode = line.inode;
+    }
+    loaded->base.path = path ? arena_string(&process_arena, path) : copy_given_path(loaded);
+    if (loaded->base.path && !has_build_id && !(path && line.is_deleted))
+        loaded->version = file_version_of(loaded->base.path);
+    buffer_deinit(&text);
+    return loaded->base.path != NULL;
+}
+
+static bool same_version(file_version a, file_version b)
+{
+    return a.inode && memcmp(&a, &b, sizeof a) == 0;
+}
+
+bool self_module_file_is_mapped(const self_module *loaded)
+{
+    if (same_version(loaded->version, file_version_of(loaded->base.path)))
+        return true;
+    buffer text = {0};
+    mapping line;
+    /* With no /proc and no file, there is nothing left to tell two loads apart by. */
+    bool is_same = find_mapping(loaded->base.start, &text, &line)
+                       ? line.is_deleted && line.inode == loaded->mapped_inode
+                       : !loaded->version.inode;
+    buffer_deinit(&text);
+    return is_same;
+}
+
+static bool has_same_segments(const self_module *loaded, bytes file)
+{
+    bytes header = bytes_slice(file, 0, sizeof(ElfW(Ehdr)));
+    return header.size && bytes_equal(loaded->segments,
+                                      bytes_slice(file, ((const ElfW(Ehdr) *)header.data)->e_phoff,
+                                                  loaded->segments.size));
+}
+
+static bool is_same_build(const self_module *loaded, const mapped_file *file, bool is_mapped_file)
+{
+    elf_file elf;
+    if (elf_file_init(&elf, file->content) != NULL)
+        return false;
+    if (loaded->base.build_id.size)
+        return bytes_equal(elf_build_id(&elf), loaded->base.build_id);
+    return (is_mapped_file || same_version(loaded->version, file->version)) &&
+           has_same_segments(loaded, file->content);
+}
+
+static bool try_file(const self_module *loaded, const char *path, mapped_file *file)
+{
+    if (mapped_file_init(file, path) == 0 && is_same_build(loaded, file, path != loaded->base.path))
+        return true;
+    mapped_file_deinit(file);
+    return false;
+}
+
+static bytes vdso_image(const self_module *loaded)
+{
+    const ElfW(Ehdr) *header = (const void *)loaded->loader_start;
+    return (bytes){(const uint8_t *)header,
+                   header->e_shoff + (size_t)header->e_shnum * header->e_shentsize};
+}
+
+binary *self_module_open(const self_module *loaded)
+{
+    binary_source source = {.path = loaded->base.path, .build_id = loaded->base.build_id};
+    if (is_vdso(loaded))
+        source.image = vdso_image(loaded);
+    /* The second link still works after the first thread has ended. */
+    else if (!is_executable(loaded) || !(try_file(loaded, "/proc/self/exe", &source.file) ||
+                                         try_file(loaded, "/proc/thread-self/exe", &source.file)))
+        try_file(loaded, source.path, &source.file);
+    return binary_new(&source);
+}

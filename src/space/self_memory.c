@@ -1,0 +1,116 @@
+#include "space/self_memory.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <linux/mman.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MAX_STACK_SIZE = 1 << 30, STACK_PROBE_SIZE = 256 * 1024 };
+
+_Thread_local memory_range known_stack;
+
+/* Everything at or below this is known to be cut off from known_stack. */
+static _Thread_local uintptr_t foreign_end;
+
+static uintptr_t page_size(void)
+{
+    return (uintptr_t)getpagesize();
+}
+
+static uintptr_t page_start(uintptr_t address)
+{
+    return address & -page_size();
+}
+
+static bool populate(uintptr_t start, size_t size)
+{
+    return syscall(SYS_madvise, start, size, MADV_POPULATE_READ) == 0;
+}
+
+/* Linux before 5.14 refuses the request, and qemu-user grants it unseen. */
+static bool populate_works(void)
+{
+    static atomic_int verdict;
+    if (!verdict) {
+        bool works =
+            populate(page_start((uintptr_t)&verdict), 1) && !populate(-(2 * page_size()), 1);
+        verdict = works ? 1 : -1;
+    }
+    return verdict > 0;
+}
+
+/* Both system calls are ones that malloc and mutexes make, so sandboxes allow them. madvise checks
+ * a range at once, and valgrind does not take it for a use of the memory. */
+static bool pages_are_readable(uintptr_t start, uintptr_t end)
+{
+    if (populate_works())
+        return populate(start, end - start);
+    for (uintptr_t page = start; page < end; page += page_size())
+        /* Compares the word with zero, and then wakes and moves no waiters. */
+        if (syscall(SYS_futex, page, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, page, 0) < 0 &&
+            errno != EAGAIN)
+            return false;
+    return true;
+}
+
+/* The kernel puts AT_RANDOM's bytes above the first thread's frames, and the C library puts each
+ * other thread's descriptor above that thread's. */
+static uintptr_t stack_top(void)
+{
+    return gettid() == getpid() ? getauxval(AT_RANDOM) : (uintptr_t)pthread_self();
+}
+
+/* An address is on this thread's stack if no gap or guard page lies between it and the top. */
+static void extend_known_stack(uintptr_t first_page)
+{
+    if (!known_stack.end) {
+        uintptr_t top = stack_top();
+        known_stack.start = page_start(top);
+        atomic_signal_fence(memory_order_seq_cst);
+        known_stack.end = top;
+    }
+    if (first_page <= foreign_end || known_stack.end - first_page > MAX_STACK_SIZE)
+        return;
+    for (uintptr_t end; (end = known_stack.start) > first_page;) {
+        uintptr_t start = end - first_page > STACK_PROBE_SIZE ? end - STACK_PROBE_SIZE : first_page;
+        if (!pages_are_readable(start, end)) {
+            foreign_end = start;
+            return;
+        }
+        known_stack.start = start;
+    }
+}
+
+static bool known_stack_holds(uintptr_t start, uintptr_t end)
+{
+    return start >= known_stack.start && end <= known_stack.end;
+}
+
+memory_range readable_range(uintptr_t address, size_t size)
+{
+    uintptr_t end = address + size;
+    if (end <= address)
+        return (memory_range){0};
+    if (!known_stack_holds(address, end))
+        extend_known_stack(page_start(address));
+    if (known_stack_holds(address, end))
+        return known_stack;
+    memory_range pages = {page_start(address), page_start(end - 1) + page_size()};
+    return pages.end && pages_are_readable(pages.start, pages.end) ? pages : (memory_range){0};
+}
+
+__attribute__((no_sanitize("address", "thread"))) bool self_read(uint64_t address, void *out,
+                                                                 size_t size)
+{
+    if (address != (uintptr_t)address || !self_is_readable((uintptr_t)address, size))
+        return false;
+    /* Not memcpy, which a program's sanitizer would check. */
+    const volatile uint8_t *from = (const uint8_t *)(uintptr_t)address;
+    for (size_t i = 0; i < size; i++)
+        ((uint8_t *)out)[i] = from[i];
+    return true;
+}

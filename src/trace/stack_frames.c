@@ -1,0 +1,69 @@
+#include "trace/trace.h"
+
+#include "space/self.h"
+
+enum { USUAL_DEPTH = 64, DEPTH_GROWTH = 16 };
+
+void capture_whole_stack(capture *stack, const stack_origin *origin, buffer *overflow)
+{
+    for (;;) {
+        if (origin->ucontext)
+            capture_from_context(stack, origin->ucontext);
+        else
+            capture_from_call(stack, &origin->site);
+        if (stack->end != WALK_FULL || stack->capacity == MAX_STACK_FRAMES)
+            return;
+        size_t capacity = stack->capacity * DEPTH_GROWTH;
+        capacity = capacity < MAX_STACK_FRAMES ? capacity : MAX_STACK_FRAMES;
+        if (!buffer_reserve(overflow, capacity * sizeof(void *))) {
+            stack->end = WALK_OUT_OF_MEMORY;
+            return;
+        }
+        *stack = (capture){.addresses = overflow->data, .capacity = capacity};
+    }
+}
+
+static bool add_frames(buffer *list, const frame_group *group)
+{
+    const cairn_frame **frames = group ? buffer_extend(list, group->count * sizeof(void *)) : NULL;
+    for (size_t i = 0; frames && i < group->count; i++)
+        frames[i] = &group->frames[i];
+    return frames != NULL;
+}
+
+frame_list frames_from_origin(const stack_origin *origin, arena *memory)
+{
+    void *usual[USUAL_DEPTH];
+    capture stack = {.addresses = usual, .capacity = COUNT_OF(usual)};
+    buffer overflow = {0}, list = {0};
+    capture_whole_stack(&stack, origin, &overflow);
+    located_address where;
+    for (size_t i = 0; i < stack.count; i++) {
+        where = i == 0 && origin->ucontext ? locate_exact_address(stack.addresses[i])
+                                           : locate_address(stack.addresses[i], i ? &where : NULL);
+        if (!add_frames(&list, frames_at(&self_space, where))) {
+            stack.end = WALK_OUT_OF_MEMORY;
+            break;
+        }
+    }
+    frame_list frames = {arena_copy(memory, list.data, list.size), list.size / sizeof(void *),
+                         stack.end};
+    buffer_deinit(&overflow);
+    buffer_deinit(&list);
+    return frames.frames ? frames : (frame_list){.end = WALK_OUT_OF_MEMORY};
+}
+
+frame_list frames_from_context(const void *ucontext, arena *memory)
+{
+    return frames_from_origin(&(stack_origin){.ucontext = ucontext}, memory);
+}
+
+const frame_group *frames_at_lasting_address(const void *address)
+{
+    /* Spares finding the module. */
+    static cache groups;
+    const frame_group *group = (const frame_group *)cache_get(&groups, (uintptr_t)address);
+    if (!group && (group = frames_at(&self_space, locate_address(address, NULL))))
+        cache_put(&groups, &process_arena, (uintptr_t)address, (uintptr_t)group);
+    return group;
+}

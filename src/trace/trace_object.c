@@ -1,0 +1,181 @@
+#include "trace/trace_object.h"
+
+#include "format/format.h"
+#include "space/self.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { USUAL_DEPTH = 256 };
+
+typedef struct resolved_trace {
+    size_t count;
+    const cairn_frame *frames[];
+} resolved_trace;
+
+/* A library may be closed, and its file replaced, before the trace is resolved. */
+static void locate_all(cairn_trace *trace, bool starts_exact)
+{
+    located_address *where = trace->located;
+    for (size_t i = 0; i < trace->count; i++) {
+        where[i] = i == 0 && starts_exact
+                       ? locate_exact_address(trace->addresses[i])
+                       : locate_address(trace->addresses[i], i ? &where[i - 1] : NULL);
+        module *loaded = where[i].module;
+        if (loaded && self_load_number(loaded) && !atomic_load(&loaded->binary))
+            module_binary(loaded);
+    }
+}
+
+cairn_trace *trace_from_capture(const capture *stack, bool starts_exact)
+{
+    int saved_errno = errno;
+    size_t located_count = stack->is_mixed ? stack->count : 0;
+    cairn_trace *trace = malloc(sizeof *trace + stack->count * sizeof(void *) +
+                                located_count * sizeof(located_address));
+    if (trace) {
+        *trace = (cairn_trace){.count = stack->count, .end = stack->end};
+        if (stack->count)
+            memcpy(trace->addresses, stack->addresses, stack->count * sizeof(void *));
+        if (located_count) {
+            trace->located = (located_address *)(trace->addresses + stack->count);
+            locate_all(trace, starts_exact);
+        }
+    }
+    errno = saved_errno;
+    return trace;
+}
+
+cairn_trace *trace_from_origin(const stack_origin *origin)
+{
+    int saved_errno = errno;
+    void *usual[USUAL_DEPTH];
+    capture stack = {.addresses = usual, .capacity = COUNT_OF(usual)};
+    buffer overflow = {0};
+    capture_whole_stack(&stack, origin, &overflow);
+    cairn_trace *trace = trace_from_capture(&stack, origin->ucontext != NULL);
+    buffer_deinit(&overflow);
+    errno = saved_errno;
+    return trace;
+}
+
+cairn_trace *(cairn_trace_new)(int skip)
+{
+    cairn_trace *trace = trace_from_origin(&(stack_origin){.site = CALL_SITE()});
+    if (trace && skip > 0)
+        trace->skip = (size_t)skip;
+    return trace;
+}
+
+cairn_trace *cairn_trace_from_context(const void *ucontext)
+{
+    return ucontext ? trace_from_origin(&(stack_origin){.ucontext = ucontext})
+                    : cairn_trace_from_addresses(NULL, 0);
+}
+
+cairn_trace *cairn_trace_from_addresses(void *const *addresses, int count)
+{
+    capture stack = {.addresses = (void **)addresses,
+                     .count = addresses && count > 0 ? (size_t)count : 0,
+                     .is_mixed = true};
+    return trace_from_capture(&stack, false);
+}
+
+void cairn_trace_free(cairn_trace *trace)
+{
+    int saved_errno = errno;
+    if (trace)
+        free(atomic_load(&trace->resolved));
+    free(trace);
+    errno = saved_errno;
+}
+
+static const frame_group *group_at(const cairn_trace *trace, size_t index)
+{
+    return trace->located ? frames_at(&self_space, trace->located[index])
+                          : frames_at_lasting_address(trace->addresses[index]);
+}
+
+static resolved_trace *resolve_all(const cairn_trace *trace)
+{
+    size_t capacity = 0, count = 0;
+    resolved_trace *resolved = NULL;
+    for (size_t i = 0; i < trace->count; i++) {
+        const frame_group *group = group_at(trace, i);
+        if (group && count + group->count > capacity) {
+            capacity = 2 * (count + group->count + trace->count - i);
+            resolved_trace *grown = realloc(resolved, sizeof *grown + capacity * sizeof(void *));
+            resolved = grown ? grown : resolved;
+            group = grown ? group : NULL;
+        }
+        if (!group || !resolved) {
+            free(resolved);
+            return NULL;
+        }
+        for (size_t j = 0; j < group->count; j++)
+            resolved->frames[count++] = &group->frames[j];
+        resolved->count = count;
+    }
+    return resolved;
+}
+
+/* Threads may share a trace: the first to finish resolving it wins. */
+static resolved_trace *resolve_once(cairn_trace *trace)
+{
+    int saved_errno = errno;
+    resolved_trace *winner = NULL, *own = resolve_all(trace);
+    if (atomic_compare_exchange_strong(&trace->resolved, &winner, own))
+        winner = own;
+    else
+        free(own);
+    errno = saved_errno;
+    return winner;
+}
+
+frame_list trace_frames(cairn_trace *trace)
+{
+    if (trace && !trace->count)
+        return (frame_list){.end = trace->end};
+    resolved_trace *resolved = trace ? atomic_load(&trace->resolved) : NULL;
+    if (!resolved && !(trace && (resolved = resolve_once(trace))))
+        return (frame_list){.end = WALK_OUT_OF_MEMORY};
+    size_t skip = trace->skip < resolved->count ? trace->skip : resolved->count;
+    return (frame_list){resolved->frames + skip, resolved->count - skip, trace->end};
+}
+
+size_t cairn_trace_count(cairn_trace *trace)
+{
+    return trace_frames(trace).count;
+}
+
+const cairn_frame *cairn_trace_frame(cairn_trace *trace, size_t index)
+{
+    frame_list list = trace_frames(trace);
+    return index < list.count ? list.frames[index] : NULL;
+}
+
+const char *cairn_trace_stop_reason(cairn_trace *trace)
+{
+    walk_end end = trace_frames(trace).end;
+    return end == WALK_COMPLETE ? NULL : walk_end_text(end);
+}
+
+char *cairn_trace_string(cairn_trace *trace, const cairn_format *format)
+{
+    int saved_errno = errno;
+    char storage[4096];
+    writer out = writer_to_memory(storage, sizeof storage);
+    format_trace(&out, trace_frames(trace), format);
+    const char *text = writer_text(&out);
+    char *copy = text ? strdup(text) : NULL;
+    writer_deinit(&out);
+    errno = saved_errno;
+    return copy;
+}
+
+void cairn_trace_print(cairn_trace *trace, int fd, const cairn_format *format)
+{
+    int saved_errno = errno;
+    print_trace_to(fd, trace_frames(trace), format);
+    errno = saved_errno;
+}

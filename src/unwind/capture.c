@@ -1,0 +1,147 @@
+#include "unwind/capture.h"
+
+#include "space/self.h"
+#include "space/self_memory.h"
+#include "unwind/quick_walk.h"
+#include "unwind/walker.h"
+
+#include <errno.h>
+#include <ucontext.h>
+
+typedef enum progress { GOES_ON, ENDED, NEEDS_ALL_REGISTERS } progress;
+
+static bool add(capture *stack, uint64_t address)
+{
+    if (stack->count == stack->capacity) {
+        stack->end = WALK_FULL;
+        return false;
+    }
+    stack->addresses[stack->count++] = (void *)(uintptr_t)address;
+    return true;
+}
+
+static call_site site_of(const registers *frame)
+{
+    bool has_fp = register_is_known(frame, native_machine.fp);
+    return (call_site){(uintptr_t)frame->pc, (uintptr_t)frame->values[native_machine.sp],
+                       has_fp ? (uintptr_t)frame->values[native_machine.fp] : 0};
+}
+
+/* Adds this frame and any that are not at a call, and leaves `at` on the next. */
+__attribute__((noinline)) static progress walk_to_call(capture *stack, const registers *frame,
+                                                       bool is_exact, call_site *at)
+{
+    walker walk;
+    for (bool has_frame = walker_init(&walk, &self_space, frame, is_exact); has_frame;) {
+        if (!add(stack, walk.registers.pc))
+            return ENDED;
+        has_frame = walker_step(&walk);
+        if (has_frame && !walk.where.address.is_exact) {
+            *at = site_of(&walk.registers);
+            return GOES_ON;
+        }
+    }
+    stack->end = walk.end;
+    return walk.lacks_register ? NEEDS_ALL_REGISTERS : ENDED;
+}
+
+/* The same for interrupted code, which a profiler's every sample passes through. */
+static progress leave_context(capture *stack, const void *ucontext, call_site *at)
+{
+    registers frame = registers_from_context(ucontext);
+    rule known = rule_for((frame_address){.value = frame.pc, .is_exact = true});
+    *at = site_of(&frame);
+    if (quick_step(at, known))
+        return add(stack, frame.pc) ? GOES_ON : ENDED;
+    return walk_to_call(stack, &frame, true, at);
+}
+
+static progress leave_unusual_frame(capture *stack, call_site *at)
+{
+    if (rule_for((frame_address){.value = at->pc}).kind == RULE_SIGNAL &&
+        self_is_readable(at->sp, offsetof(ucontext_t, uc_sigmask)))
+        return add(stack, at->pc) ? leave_context(stack, (const void *)at->sp, at) : ENDED;
+    registers frame = {.pc = at->pc};
+    register_set(&frame, native_machine.sp, at->sp);
+    register_set(&frame, native_machine.fp, at->fp);
+    return walk_to_call(stack, &frame, false, at);
+}
+
+typedef struct restart {
+    capture *stack;
+    uintptr_t first_sp; /* frames before the one with this stack pointer are our own */
+} restart;
+
+__attribute__((noinline)) static void walk_with_all_registers(const registers *frame, void *context)
+{
+    const restart *job = context;
+    walker walk;
+    bool has_frame = walker_init(&walk, &self_space, frame, true);
+    while (has_frame && walk.registers.values[native_machine.sp] < job->first_sp)
+        has_frame = walker_step(&walk);
+    if (!has_frame)
+        return;
+    job->stack->count = 0;
+    for (; has_frame; has_frame = walker_step(&walk))
+        if (!add(job->stack, walk.registers.pc))
+            return;
+    job->stack->end = walk.end;
+}
+
+static progress walk_on(capture *stack, call_site *at, progress state)
+{
+    stack->is_mixed = true;
+    while (state == GOES_ON)
+        state = quick_walk(stack, at) ? ENDED : leave_unusual_frame(stack, at);
+    return state;
+}
+
+__attribute__((noinline)) static void finish_from_call(capture *stack, call_site *at,
+                                                       uintptr_t first_sp)
+{
+    int saved_errno = errno;
+    if (walk_on(stack, at, leave_unusual_frame(stack, at)) == NEEDS_ALL_REGISTERS)
+        with_own_registers(walk_with_all_registers, &(restart){stack, first_sp});
+    errno = saved_errno;
+}
+
+void capture_from_call(capture *stack, const call_site *site)
+{
+    call_site at = *site;
+    if (!quick_walk(stack, &at))
+        finish_from_call(stack, &at, site->sp);
+}
+
+void capture_from_context(capture *stack, const void *ucontext)
+{
+    int saved_errno = errno;
+    call_site at;
+    if (walk_on(stack, &at, leave_context(stack, ucontext, &at)) == NEEDS_ALL_REGISTERS) {
+        registers frame = registers_from_context(ucontext);
+        walk_with_all_registers(&frame, &(restart){stack, 0});
+    }
+    errno = saved_errno;
+}
+
+static located_address locate(frame_address address)
+{
+    return (located_address){address, self_space.module_at(&self_space, lookup_address(address))};
+}
+
+located_address locate_exact_address(const void *address)
+{
+    frame_address exact = {.value = (uintptr_t)address, .is_exact = true};
+    /* A second signal can arrive just as the first one's handler has returned. */
+    exact.is_signal_frame = rule_for(exact).kind == RULE_WALKER &&
+                            rule_for((frame_address){.value = exact.value}).kind == RULE_SIGNAL;
+    return locate(exact);
+}
+
+located_address locate_address(const void *address, const located_address *inner)
+{
+    if (inner && inner->address.is_signal_frame)
+        return locate_exact_address(address);
+    rule_kind kind = rule_for((frame_address){.value = (uintptr_t)address}).kind;
+    bool follows_no_call = kind == RULE_SIGNAL || kind == RULE_PLANTED || kind == RULE_INVALID;
+    return locate((frame_address){(uintptr_t)address, follows_no_call, kind == RULE_SIGNAL});
+}
