@@ -1,0 +1,20 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libunwind REQUIRED IMPORTED_TARGET libunwind)
+pkg_check_modules(duktape REQUIRED IMPORTED_TARGET duktape)
+
+add_library(capturers OBJECT capturers.c)
+target_link_libraries(capturers PUBLIC cairn::cairn PkgConfig::libunwind)
+
+add_executable(varied_stacks varied_stacks.c)
+target_link_libraries(varied_stacks PRIVATE capturers)
+
+# Duktape as Debian builds it, once loaded with the program and once by dlopen.
+add_library(script_runner MODULE script_runner.c)
+target_link_libraries(script_runner PRIVATE PkgConfig::duktape)
+add_executable(allocations_dlopen allocations.c)
+target_link_libraries(allocations_dlopen PRIVATE capturers)
+target_compile_definitions(allocations_dlopen PRIVATE PLUGIN="$<TARGET_FILE:script_runner>")
+add_executable(allocations allocations.c script_runner.c)
+target_link_libraries(allocations PRIVATE capturers PkgConfig::duktape)
+target_compile_definitions(allocations PRIVATE PLUGIN=NULL)
+set_target_properties(allocations PROPERTIES ENABLE_EXPORTS ON)

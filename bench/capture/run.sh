@@ -1,0 +1,7 @@
+#!/bin/bash
+# Capturing addresses, beside libunwind and glibc.
+source "$(dirname "$0")/../harness/bench.sh"
+
+allocations
+allocations_dlopen
+varied_stacks
