@@ -54,7 +54,8 @@ int main(void)
                    plugin ? ", loaded by dlopen" : "", frames / captures);
     double best[CHECK_ALL] = {INFINITY, INFINITY, INFINITY, INFINITY};
     for (int round = 0; round < ROUNDS; round++)
-        for (int which = 0; which <= (round % ROUNDS_PER_GLIBC_ROUND ? LIBUNWIND : GLIBC); which++) {
+        for (int which = 0; which <= (round % ROUNDS_PER_GLIBC_ROUND ? LIBUNWIND : GLIBC);
+             which++) {
             double time = time_run(run, which);
             best[which] = time < best[which] ? time : best[which];
         }

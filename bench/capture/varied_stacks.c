@@ -24,22 +24,23 @@ static link_function *random_link(chain *calls)
 static _Thread_local void *addresses[MAX_DEPTH];
 
 /* Each has its own address, and one of eight frame sizes. */
-#define LINK(high, low)                                                                    \
-    static int link_##high##low(chain *calls, int depth)                                   \
-    {                                                                                      \
-        volatile char room[16 * (low) + 1];                                                \
-        room[0] = (high);                                                                  \
-        int count = depth > 1 ? random_link(calls)(calls, depth - 1)                       \
-                              : calls->capture(addresses, MAX_DEPTH);                      \
-        return count + room[0] - (high);                                                   \
+#define LINK(high, low)                                               \
+    static int link_##high##low(chain *calls, int depth)              \
+    {                                                                 \
+        volatile char room[16 * (low) + 1];                           \
+        room[0] = (high);                                             \
+        int count = depth > 1 ? random_link(calls)(calls, depth - 1)  \
+                              : calls->capture(addresses, MAX_DEPTH); \
+        return count + room[0] - (high);                              \
     }
 #define NAME(high, low) link_##high##low,
-#define EIGHT(item, high)                                                                  \
-    item(high, 0) item(high, 1) item(high, 2) item(high, 3) item(high, 4) item(high, 5)    \
+#define EIGHT(item, high)                                                               \
+    item(high, 0) item(high, 1) item(high, 2) item(high, 3) item(high, 4) item(high, 5) \
         item(high, 6) item(high, 7)
-#define ALL(item)                                                                          \
-    EIGHT(item, 0) EIGHT(item, 1) EIGHT(item, 2) EIGHT(item, 3) EIGHT(item, 4)             \
-    EIGHT(item, 5) EIGHT(item, 6) EIGHT(item, 7)
+#define ALL(item)                                                                             \
+    EIGHT(item, 0)                                                                            \
+    EIGHT(item, 1) EIGHT(item, 2) EIGHT(item, 3) EIGHT(item, 4) EIGHT(item, 5) EIGHT(item, 6) \
+        EIGHT(item, 7)
 
 ALL(LINK)
 static link_function *const links[LINK_COUNT] = {ALL(NAME)};
@@ -56,7 +57,7 @@ static inline __attribute__((always_inline)) double time_chains(int which, int d
     chain calls = {find_capturer(which), random};
     double start = thread_time_ns();
     for (int i = 0; i < count; i++)
-        random_link(&calls)(&calls, depth);
+        random_link (&calls)(&calls, depth);
     random = calls.random;
     return (thread_time_ns() - start) / count;
 }

@@ -10,7 +10,7 @@
 enum { MAX_MODULES = 65536 };
 
 static _Atomic(self_module *) newest_module; /* of all that were ever seen */
-static cache modules_by_link_map;
+static cache modules_by_link_map, modules_by_load_number;
 
 static Elf64_Phdr segment_at(const self_module *loaded, size_t index)
 {
@@ -123,22 +123,49 @@ static self_module *new_module(const struct dl_find_object *found)
     read_segments(loaded);
     if (!loaded->base.end || !self_module_find_file(loaded))
         return NULL;
+    cache_put(&modules_by_load_number, &process_arena, loaded->load_number, (uintptr_t)loaded);
     loaded->older = atomic_load(&newest_module);
     while (!atomic_compare_exchange_weak(&newest_module, &loaded->older, loaded)) {
     }
     return loaded;
 }
 
+/* Inline, as each capture that passes through a library from dlopen comes here. */
+static inline bool has_same_build_id(const self_module *known)
+{
+    bytes id = known->base.build_id;
+    if (id.size < sizeof(uintptr_t))
+        return bytes_equal(id, (bytes){known->loaded_build_id, id.size});
+    uintptr_t own = (uintptr_t)id.data, loaded = (uintptr_t)known->loaded_build_id;
+    size_t last = id.size - sizeof(uintptr_t);
+    return read_word_unchecked(own) == read_word_unchecked(loaded) &&
+           read_word_unchecked(own + last / 2) == read_word_unchecked(loaded + last / 2) &&
+           read_word_unchecked(own + last) == read_word_unchecked(loaded + last);
+}
+
 /* The loader reuses both the addresses and the link map of a closed library. */
-static bool is_loaded_as(const self_module *known, const struct dl_find_object *found)
+static inline bool has_same_code(const self_module *known, const struct dl_find_object *found)
 {
     if (known->loader_start != (uintptr_t)found->dlfo_map_start ||
-        known->loader_end != (uintptr_t)found->dlfo_map_end ||
-        strcmp(known->loader_name, found->dlfo_link_map->l_name) != 0)
+        known->loader_end != (uintptr_t)found->dlfo_map_end)
         return false;
-    bytes build_id = known->base.build_id;
-    return build_id.size ? bytes_equal(build_id, (bytes){known->loaded_build_id, build_id.size})
-                         : self_module_file_is_mapped(known);
+    return known->base.build_id.size
+               ? has_same_build_id(known)
+               : self_module_file_is_mapped(known, found->dlfo_link_map->l_name);
+}
+
+static bool is_loaded_as(const self_module *known, const struct dl_find_object *found)
+{
+    return has_same_code(known, found) &&
+           strcmp(known->loader_name, found->dlfo_link_map->l_name) == 0;
+}
+
+bool self_load_holds(uint32_t load_number, uint64_t address)
+{
+    const self_module *known = (const self_module *)cache_get(&modules_by_load_number, load_number);
+    struct dl_find_object found;
+    return known && _dl_find_object((void *)(uintptr_t)address, &found) == 0 &&
+           has_same_code(known, &found);
 }
 
 static module *module_at(space *self, uint64_t address)

@@ -14,3 +14,7 @@ void self_note_start_folder(void);
 
 /* 0 for a module that can never be unloaded; else a number that no other module has had. */
 uint32_t self_load_number(const module *loaded);
+
+/* Whether that module, or the same build in the same place, is loaded and holds the address. Leaves
+ * errno alone. */
+bool self_load_holds(uint32_t load_number, uint64_t address);

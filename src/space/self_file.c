@@ -6,6 +6,7 @@
 #include "space/maps.h"
 #include "space/self.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
@@ -97,10 +98,8 @@ static bool same_version(file_version a, file_version b)
     return a.inode && memcmp(&a, &b, sizeof a) == 0;
 }
 
-bool self_module_file_is_mapped(const self_module *loaded)
+static bool deleted_file_is_mapped(const self_module *loaded)
 {
-    if (same_version(loaded->version, file_version_of(loaded->base.path)))
-        return true;
     buffer text = {0};
     mapping line;
     /* With no /proc and no file, there is nothing left to tell two loads apart by. */
@@ -108,6 +107,16 @@ bool self_module_file_is_mapped(const self_module *loaded)
                        ? line.is_deleted && line.inode == loaded->mapped_inode
                        : !loaded->version.inode;
     buffer_deinit(&text);
+    return is_same;
+}
+
+bool self_module_file_is_mapped(const self_module *loaded, const char *loader_name)
+{
+    int saved_errno = errno;
+    bool is_same = strcmp(loaded->loader_name, loader_name) == 0 &&
+                   (same_version(loaded->version, file_version_of(loaded->base.path)) ||
+                    deleted_file_is_mapped(loaded));
+    errno = saved_errno;
     return is_same;
 }
 

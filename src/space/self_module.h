@@ -24,7 +24,8 @@ typedef struct self_module {
 /* Sets the path, and what stands in for a missing build ID. False when memory is exhausted. */
 bool self_module_find_file(self_module *loaded);
 
-/* For a module with no build ID: whether what is mapped at its address is still its file. */
-bool self_module_file_is_mapped(const self_module *loaded);
+/* For a module with no build ID: whether what is now loaded at its address, under this name, is
+ * still its file. Leaves errno alone. */
+bool self_module_file_is_mapped(const self_module *loaded, const char *loader_name);
 
 binary *self_module_open(const self_module *loaded);

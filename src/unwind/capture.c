@@ -58,7 +58,7 @@ static progress leave_context(capture *stack, const void *ucontext, call_site *a
 
 static progress leave_unusual_frame(capture *stack, call_site *at)
 {
-    if (rule_for((frame_address){.value = at->pc}).kind == RULE_SIGNAL &&
+    if (kind_of_rule(rule_for((frame_address){.value = at->pc})) == RULE_SIGNAL &&
         self_is_readable(at->sp, offsetof(ucontext_t, uc_sigmask)))
         return add(stack, at->pc) ? leave_context(stack, (const void *)at->sp, at) : ENDED;
     registers frame = {.pc = at->pc};
@@ -132,8 +132,9 @@ located_address locate_exact_address(const void *address)
 {
     frame_address exact = {.value = (uintptr_t)address, .is_exact = true};
     /* A second signal can arrive just as the first one's handler has returned. */
-    exact.is_signal_frame = rule_for(exact).kind == RULE_WALKER &&
-                            rule_for((frame_address){.value = exact.value}).kind == RULE_SIGNAL;
+    exact.is_signal_frame =
+        kind_of_rule(rule_for(exact)) == RULE_WALKER &&
+        kind_of_rule(rule_for((frame_address){.value = exact.value})) == RULE_SIGNAL;
     return locate(exact);
 }
 
@@ -141,7 +142,7 @@ located_address locate_address(const void *address, const located_address *inner
 {
     if (inner && inner->address.is_signal_frame)
         return locate_exact_address(address);
-    rule_kind kind = rule_for((frame_address){.value = (uintptr_t)address}).kind;
+    rule_kind kind = kind_of_rule(rule_for((frame_address){.value = (uintptr_t)address}));
     bool follows_no_call = kind == RULE_SIGNAL || kind == RULE_PLANTED || kind == RULE_INVALID;
     return locate((frame_address){(uintptr_t)address, follows_no_call, kind == RULE_SIGNAL});
 }

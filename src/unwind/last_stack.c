@@ -50,7 +50,7 @@ last_stack *claim_last_stack(void)
         while (!atomic_compare_exchange_weak(&newest, &stack->older, stack)) {
         }
     }
-    stack->first = LAST_STACK_CAPACITY;
-    stack->frames[LAST_STACK_CAPACITY] = (seen_frame){.pc = 1, .pc_slot = (uintptr_t)&no_pc};
+    stack->first = &stack->frames[LAST_STACK_CAPACITY];
+    *stack->first = (seen_frame){.pc = 1, .pc_slot = (uintptr_t)&no_pc};
     return stack;
 }

@@ -16,10 +16,10 @@ typedef struct seen_frame {
 } seen_frame;
 
 typedef struct last_stack {
-    struct last_stack *older; /* of all threads */
-    _Atomic uint64_t owner;   /* process and thread ID */
-    size_t first;             /* frames[first] is the innermost; the last one is a sentinel */
-    uint16_t hints[LAST_STACK_HINTS]; /* by stack pointer: where in `frames` to look for it */
+    struct last_stack *older;         /* of all threads */
+    _Atomic uint64_t owner;           /* process and thread ID */
+    seen_frame *first;                /* the innermost of `frames`; the last one is a sentinel */
+    uint16_t hints[LAST_STACK_HINTS]; /* by stack pointer: at which byte of `frames` to look */
     seen_frame frames[LAST_STACK_CAPACITY + 1];
     seen_frame fresh[LAST_STACK_CAPACITY]; /* those of the walk under way that are not in place */
 } last_stack;
@@ -30,6 +30,15 @@ extern const uintptr_t no_pc;
 static inline size_t hint_index(uintptr_t sp)
 {
     return sp / 16 % LAST_STACK_HINTS;
+}
+
+/* By words: wider loads would stall on the narrower stores that were just made. */
+static inline void copy_seen_frame(volatile seen_frame *to, const volatile seen_frame *from)
+{
+    to->pc = from->pc;
+    to->pc_slot = from->pc_slot;
+    to->sp = from->sp;
+    to->rule = from->rule;
 }
 
 /* One for this thread to keep: an ended thread's, or a new one. NULL when memory is exhausted.

@@ -6,8 +6,8 @@
 #include "unwind/stack.h"
 
 typedef enum rule_kind {
-    RULE_FROM_SP = 1, /* the caller's stack pointer is this frame's plus `offset` */
-    RULE_FROM_FP,     /* ... or this frame's frame pointer plus `offset` */
+    RULE_FROM_SP = 1, /* the caller's stack pointer is this frame's plus the offset */
+    RULE_FROM_FP,     /* ... or this frame's frame pointer plus the offset */
     RULE_OUTERMOST,
     RULE_SIGNAL,  /* the stack pointer points at the ucontext_t of the interrupted code */
     RULE_PLANTED, /* outermost, and no call precedes it */
@@ -15,24 +15,38 @@ typedef enum rule_kind {
     RULE_INVALID, /* it cannot be a return address */
 } rule_kind;
 
-typedef union rule {
-    struct {
-        uint32_t offset;
-        uint8_t kind : 7;
-        bool has_cleanups : 1; /* see cfi_entry */
-        uint8_t fp_slot;       /* words below the caller's stack pointer; 0 if fp is unchanged */
-        uint16_t load;         /* the module's self_load_number */
-    };
-    uintptr_t word; /* never 0 */
-} rule;
+/* Packed by hand: compilers make slow code of bit fields that live in registers. Never 0. */
+typedef uint64_t rule;
 
-/* For code that can go away unseen, such as generated code. No cached rule has it. */
-enum { UNKNOWN_LOAD = UINT16_MAX };
+enum { RULE_DEPTH_SHIFT = 32, RULE_KIND_SHIFT = 40, RULE_LOAD_SHIFT = 44 };
+#define RULE_HAS_CLEANUPS ((rule)1 << 62) /* see cfi_entry */
+#define RULE_SAVES_FP ((rule)1 << 63)
 
-/* By return address. A rule in here is stale if its `load` is not current_load. */
+static inline uint32_t rule_offset(rule frame)
+{
+    return (uint32_t)frame;
+}
+
+/* How far below the caller's stack pointer a step reads: to the saved frame pointer if there is
+ * one, else to the return address. */
+static inline uintptr_t rule_depth(rule frame)
+{
+    return (uint8_t)(frame >> RULE_DEPTH_SHIFT) * sizeof(uintptr_t);
+}
+
+static inline rule_kind kind_of_rule(rule frame)
+{
+    return (rule_kind)(frame >> RULE_KIND_SHIFT & 0xf);
+}
+
+/* The module's self_load_number. */
+static inline uint16_t rule_load(rule frame)
+{
+    return (uint16_t)(frame >> RULE_LOAD_SHIFT);
+}
+
+/* By return address. A rule in here is stale unless its load is 0 or self_load_holds. */
 extern cache return_rules;
-
-uint16_t current_load(frame_address address);
 
 /* The current rule, from the cache or else from the tables. Changes errno. */
 rule rule_for(frame_address address);
