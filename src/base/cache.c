@@ -1,6 +1,6 @@
 #include "base/cache.h"
 
-enum { FIRST_CAPACITY = 256, GROWTH = 4, ENTRIES_PER_KEY = 4 };
+enum { FIRST_CAPACITY = 256, GROWTH = 4, LARGE_CAPACITY = 256 * 1024 };
 
 static const union {
     cache_table table;
@@ -9,14 +9,25 @@ static const union {
 
 const cache_table *const empty_cache_table = &empty.table;
 
+static size_t capacity_of(const cache_table *table)
+{
+    return table->mask / 2 + 1;
+}
+
+/* A collision costs a mispredicted branch, so a table stays sparse while that takes little memory. */
+static size_t most_keys(const cache_table *table)
+{
+    return capacity_of(table) / (capacity_of(table) < LARGE_CAPACITY ? 8 : 2);
+}
+
 /* False if the table is as full as it may get. */
 static bool table_put(cache_table *table, uintptr_t key, uintptr_t value)
 {
-    for (size_t index = cache_hash(key), step = 1;; index += step++) {
-        cache_entry *entry = &table->entries[index & table->mask];
+    for (size_t position = key;; position += cache_step(key)) {
+        cache_entry *entry = cache_entry_at(table, position);
         uintptr_t found = atomic_load(&entry->key);
         if (found == 0) {
-            if (atomic_fetch_add(&table->count, 1) > table->mask / ENTRIES_PER_KEY) {
+            if (atomic_fetch_add(&table->count, 1) >= most_keys(table)) {
                 atomic_fetch_sub(&table->count, 1);
                 return false;
             }
@@ -33,12 +44,12 @@ static bool table_put(cache_table *table, uintptr_t key, uintptr_t value)
 /* The old table stays in the arena, since a reader may still be in it. */
 static cache_table *grow(cache *map, arena *memory, cache_table *old)
 {
-    size_t capacity = old ? (old->mask + 1) * GROWTH : FIRST_CAPACITY;
+    size_t capacity = old ? capacity_of(old) * GROWTH : FIRST_CAPACITY;
     cache_table *table = arena_alloc(memory, sizeof *table + capacity * sizeof(cache_entry));
     if (!table)
         return NULL;
-    table->mask = capacity - 1;
-    for (size_t i = 0; old && i <= old->mask; i++) {
+    table->mask = 2 * (capacity - 1);
+    for (size_t i = 0; old && i < capacity_of(old); i++) {
         uintptr_t value = atomic_load(&old->entries[i].value);
         if (value)
             table_put(table, atomic_load(&old->entries[i].key), value);

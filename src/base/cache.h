@@ -11,7 +11,7 @@ typedef struct cache_entry {
 } cache_entry;
 
 typedef struct cache_table {
-    size_t mask;
+    size_t mask; /* twice the last entry's index */
     atomic_size_t count;
     cache_entry entries[];
 } cache_table;
@@ -20,17 +20,24 @@ typedef struct cache {
     _Atomic(cache_table *) table;
 } cache;
 
-/* Folding keeps aligned keys apart, and costs less than a multiplication. */
-static inline size_t cache_hash(uintptr_t key)
+/* A stack walk waits for each lookup in turn, so the first place to look takes one instruction to
+ * find: calls are at least two bytes apart, and irregular enough to be their own hash. */
+static inline cache_entry *cache_entry_at(const cache_table *table, size_t position)
 {
-    return key ^ (key >> 12);
+    return (cache_entry *)((const char *)table->entries +
+                           (position & table->mask) * (sizeof(cache_entry) / 2));
 }
 
-/* Steps of growing length visit every entry, and leave a crowded stretch quickly. */
+/* An odd number of entries, so that the steps visit them all, and different for keys that collide. */
+static inline size_t cache_step(uintptr_t key)
+{
+    return (size_t)((uint64_t)key * 0x9e3779b97f4a7c15 >> 40) * 4 + 2;
+}
+
 static inline uintptr_t cache_table_get(const cache_table *table, uintptr_t key)
 {
-    for (size_t index = cache_hash(key), step = 1;; index += step++) {
-        const cache_entry *entry = &table->entries[index & table->mask];
+    for (size_t position = key;; position += cache_step(key)) {
+        const cache_entry *entry = cache_entry_at(table, position);
         uintptr_t found = atomic_load_explicit(&entry->key, memory_order_relaxed);
         if (__builtin_expect(found == 0, 0))
             return 0;
