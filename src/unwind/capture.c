@@ -2,7 +2,6 @@
 
 #include "space/self.h"
 #include "space/self_memory.h"
-#include "unwind/quick_walk.h"
 #include "unwind/walker.h"
 
 #include <errno.h>
@@ -96,20 +95,13 @@ static progress walk_on(capture *stack, call_site *at, progress state)
     return state;
 }
 
-__attribute__((noinline)) static void finish_from_call(capture *stack, call_site *at,
+void finish_capture(capture *stack, call_site *at,
                                                        uintptr_t first_sp)
 {
     int saved_errno = errno;
     if (walk_on(stack, at, leave_unusual_frame(stack, at)) == NEEDS_ALL_REGISTERS)
         with_own_registers(walk_with_all_registers, &(restart){stack, first_sp});
     errno = saved_errno;
-}
-
-void capture_from_call(capture *stack, const call_site *site)
-{
-    call_site at = *site;
-    if (!quick_walk(stack, &at))
-        finish_from_call(stack, &at, site->sp);
 }
 
 void capture_from_context(capture *stack, const void *ucontext)

@@ -2,12 +2,7 @@
  * errno as it was. */
 #pragma once
 
-#include "unwind/stack.h"
-
-/* A frame at a call: its return address, and its stack and frame pointers. */
-typedef struct call_site {
-    uintptr_t pc, sp, fp;
-} call_site;
+#include "unwind/quick_walk.h"
 
 /* Where the function that this stands in was called from. That function must not be inlined, and
  * may end with a tail call. */
@@ -15,16 +10,16 @@ typedef struct call_site {
     ((call_site){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa(), \
                  *(const uintptr_t *)__builtin_frame_address(0)})
 
-typedef struct capture {
-    void **addresses;
-    size_t capacity;
-    size_t count;
-    walk_end end;  /* WALK_FULL if more frames may follow */
-    bool is_mixed; /* not all are return addresses into modules that stay loaded */
-} capture;
+void finish_capture(capture *stack, call_site *at, uintptr_t first_sp);
 
-/* Both fill a capture whose other fields are zero. */
-void capture_from_call(capture *stack, const call_site *site);
+/* This and the next fill a capture of which only the room is set. */
+static inline void capture_from_call(capture *stack, const call_site *site)
+{
+    call_site at = *site;
+    if (!quick_walk(stack, &at))
+        finish_capture(stack, &at, site->sp);
+}
+
 void capture_from_context(capture *stack, const void *ucontext);
 
 /* What a captured address stands for, given the address before it, if any. Must be asked while its

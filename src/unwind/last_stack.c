@@ -37,7 +37,7 @@ static last_stack *take_over_ended(uint64_t self, pid_t process)
     return NULL;
 }
 
-last_stack *claim_last_stack(void)
+static last_stack *claim(void)
 {
     pid_t process = getpid();
     uint64_t self = (uint64_t)process << 32 | (uint32_t)gettid();
@@ -52,5 +52,13 @@ last_stack *claim_last_stack(void)
     }
     stack->first = &stack->frames[LAST_STACK_CAPACITY];
     *stack->first = (seen_frame){.pc = 1, .pc_slot = (uintptr_t)&no_pc};
+    return stack;
+}
+
+last_stack *claim_last_stack(void)
+{
+    int saved_errno = errno;
+    last_stack *stack = claim();
+    errno = saved_errno;
     return stack;
 }

@@ -20,7 +20,7 @@ typedef struct last_stack {
     _Atomic uint64_t owner;           /* process and thread ID */
     seen_frame *first;                /* the innermost of `frames`; the last one is a sentinel */
     uint16_t hints[LAST_STACK_HINTS]; /* by stack pointer: at which byte of `frames` to look */
-    seen_frame frames[LAST_STACK_CAPACITY + 1];
+    _Alignas(64) seen_frame frames[LAST_STACK_CAPACITY + 1];
     seen_frame fresh[LAST_STACK_CAPACITY]; /* those of the walk under way that are not in place */
 } last_stack;
 
@@ -42,5 +42,5 @@ static inline void copy_seen_frame(volatile seen_frame *to, const volatile seen_
 }
 
 /* One for this thread to keep: an ended thread's, or a new one. NULL when memory is exhausted.
- * Signal-safe; changes errno. */
-last_stack *claim_last_stack(void);
+ * Signal-safe, and leaves errno as it was. */
+__attribute__((cold)) last_stack *claim_last_stack(void);

@@ -1,21 +1,9 @@
 #include "unwind/quick_walk.h"
 
-#include "space/self.h"
-#include "space/self_memory.h"
 #include "unwind/last_stack.h"
 
-#include <errno.h>
-
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define INLINE static inline __attribute__((always_inline))
-#define APART static __attribute__((noinline))
-#define RARE static __attribute__((noinline, cold))
-
-enum { WORD = sizeof(uintptr_t) };
-
 /* Keeping the last stack costs a little, so a thread that gains nothing by it pauses. */
-enum { POOR_WALKS_BEFORE_PAUSE = 16, PAUSED_WALKS = 200 };
+enum { POOR_WALKS_BEFORE_PAUSE = 16, PAUSED_WALKS = 200, TRIAL_WALKS = 3 };
 
 static _Thread_local struct {
     last_stack *last;
@@ -23,211 +11,192 @@ static _Thread_local struct {
     uint8_t poor_walks;
 } thread;
 
-/* What seldom changes during a walk, and so can stay in memory. */
-typedef struct bounds {
-    void **end;
-    uintptr_t readable_end;    /* the stack can be read from the current frame up to here */
-    uint16_t checked_loads[4]; /* modules that were just seen to be still loaded */
-} bounds;
-
-RARE rule look_up_rule(bounds *limits, uintptr_t pc)
-{
-    int saved_errno = errno;
-    rule found = rule_for((frame_address){.value = pc});
-    if (rule_load(found))
-        limits->checked_loads[rule_load(found) % COUNT_OF(limits->checked_loads)] =
-            rule_load(found);
-    errno = saved_errno;
-    return found;
-}
-
-RARE bool look_up_range(bounds *limits, uintptr_t start, size_t size)
-{
-    int saved_errno = errno;
-    limits->readable_end = readable_range(start, size).end;
-    errno = saved_errno;
-    return limits->readable_end != 0;
-}
-
-INLINE bool is_current(bounds *limits, rule known, uintptr_t pc)
-{
-    uint16_t load = rule_load(known);
-    uint16_t *checked = &limits->checked_loads[load % COUNT_OF(limits->checked_loads)];
-    if (LIKELY(!load) || LIKELY(*checked == load))
-        return true;
-    if (!self_load_holds(load, pc - 1))
-        return false;
-    *checked = load;
-    return true;
-}
-
-INLINE rule current_rule(bounds *limits, const cache_table *rules, uintptr_t pc)
-{
-    rule known = cache_table_get(rules, pc);
-    return LIKELY(known && is_current(limits, known, pc)) ? known : look_up_rule(limits, pc);
-}
-
-/* False at the outermost frame, and if the general walker has to judge the frame. */
-INLINE bool step(bounds *limits, call_site *at, rule frame)
-{
-    uintptr_t sp = at->sp + rule_offset(frame);
-    if (kind_of_rule(frame) != RULE_FROM_SP) {
-        sp = at->fp + rule_offset(frame);
-        if (kind_of_rule(frame) != RULE_FROM_FP || UNLIKELY(sp < at->sp + rule_depth(frame)))
-            return false;
-    }
-    uintptr_t lowest = sp - rule_depth(frame);
-    if (UNLIKELY(sp > limits->readable_end) && !look_up_range(limits, lowest, rule_depth(frame)))
-        return false;
-    /* A branch here would often be mispredicted. */
-    uintptr_t if_saved = (uintptr_t)((int64_t)frame >> 63);
-    at->fp ^= (at->fp ^ read_word_unchecked(lowest)) & if_saved;
-    at->pc = read_word_unchecked(sp - WORD);
-    at->sp = sp;
-    return true;
-}
-
-/* The two walks below move `*site` and `*next_address` on, and return true at the outermost frame.
- */
-APART bool walk_plainly(bounds *limits, call_site *site, void ***next_address)
-{
-    const cache_table *rules = cache_table_of(&return_rules);
-    call_site at = *site;
-    void **next = *next_address;
-    bool is_complete = false;
-    for (; next != limits->end; next++) {
-        rule frame = current_rule(limits, rules, at.pc);
-        *next = (void *)at.pc;
-        if (UNLIKELY(!step(limits, &at, frame))) {
-            is_complete = kind_of_rule(frame) == RULE_OUTERMOST;
-            break;
-        }
-    }
-    *site = at;
-    *next_address = next + is_complete;
-    return is_complete;
-}
-
-/* The walk so far is the fresh frames, followed by those from `kept` to `next`, which are in place.
- */
+/* A walk that turns the last stack into the current one. The frames so far are either the fresh
+ * ones or, while it follows the last stack, those from `kept` to `unused`. */
 typedef struct merge {
-    seen_frame *fresh_end;
-    seen_frame *kept, *next;
+    walk_bounds *bounds;
+    last_stack *last;
+    call_site at;
+    void **next;
+    rule inner; /* like that of the frame before `at`, in kind and load */
+    seen_frame *fresh_end, *kept, *unused;
+    size_t reused;
 } merge;
 
-INLINE void move_kept_to_fresh(merge *m)
+INLINE seen_frame *hinted_frame(const merge *m)
 {
-    while (m->kept != m->next)
+    return (seen_frame *)((char *)m->last->frames + m->last->hints[hint_index(m->at.sp)]);
+}
+
+INLINE bool is_at(const merge *m, const seen_frame *seen)
+{
+    return (((seen->pc ^ m->at.pc) | (seen->sp ^ m->at.sp)) == 0) & (seen >= m->unused);
+}
+
+/* Entering a library that can be unloaded takes a check, and so does a frame pointer. */
+INLINE uintptr_t pc_slot_of(const merge *m, rule frame)
+{
+    rule compared = frame & RULE_LOAD_MASK ? RULE_KIND_MASK | RULE_LOAD_MASK : RULE_KIND_MASK;
+    bool follows = (m->inner & compared) == (rule_of_kind(RULE_FROM_SP) | (frame & RULE_LOAD_MASK));
+    return follows ? m->at.sp - sizeof(uintptr_t) : (uintptr_t)&no_pc;
+}
+
+INLINE void add_fresh(merge *m, rule frame, uintptr_t pc_slot)
+{
+    *m->fresh_end++ = (seen_frame){m->at.pc, pc_slot, m->at.sp, frame};
+    *m->next++ = (void *)m->at.pc;
+}
+
+INLINE void leave_last_stack(merge *m)
+{
+    while (m->kept != m->unused)
         copy_seen_frame(m->fresh_end++, m->kept++);
 }
 
-INLINE void finish_merge(last_stack *last, merge m)
+/* Moves the frames so far to right before `outer`, as far as they fit. */
+INLINE void join(merge *m, seen_frame *outer)
 {
-    if (UNLIKELY(m.kept == m.next || m.fresh_end - last->fresh > m.kept - last->frames)) {
-        move_kept_to_fresh(&m);
-        m.kept = last->frames + LAST_STACK_CAPACITY;
+    last_stack *last = m->last;
+    leave_last_stack(m);
+    for (seen_frame *fresh = m->fresh_end; fresh != last->fresh && LIKELY(outer != last->frames);) {
+        copy_seen_frame(--outer, --fresh);
+        last->hints[hint_index(fresh->sp)] = (uint16_t)((char *)outer - (char *)last->frames);
     }
-    while (m.fresh_end != last->fresh) {
-        copy_seen_frame(--m.kept, --m.fresh_end);
-        last->hints[hint_index(m.fresh_end->sp)] =
-            (uint16_t)((char *)m.kept - (char *)last->frames);
-    }
-    last->first = m.kept;
+    m->kept = outer;
+    m->fresh_end = last->fresh;
 }
 
-/* The frame pointer at `outer`, after the frames from `inner` on were passed without steps. */
-INLINE uintptr_t frame_pointer_at(const seen_frame *outer, const seen_frame *inner,
-                                  uintptr_t inner_fp)
+/* Brings the frame pointer up to date, after the frames from `first` to `end` were passed. */
+INLINE void restore_fp(merge *m, const seen_frame *first, const seen_frame *end)
 {
-    for (; outer != inner; outer--)
-        if (outer[-1].rule & RULE_SAVES_FP)
-            return read_word_unchecked(outer->sp - rule_depth(outer[-1].rule));
-    return inner_fp;
+    for (uintptr_t caller_sp = m->at.sp; end != first; caller_sp = (--end)->sp)
+        if (end[-1].rule & RULE_SAVES_FP) {
+            m->at.fp = read_word_unchecked(caller_sp - rule_depth(end[-1].rule));
+            return;
+        }
 }
 
-INLINE uintptr_t pc_slot_after(rule inner, rule frame, uintptr_t sp)
+/* The common case, in few registers: new frames that need no frame pointer and no check. */
+INLINE void pass_plain_frames(merge *m)
 {
-    /* Entering a library that can be unloaded takes a check. */
-    bool follows = (kind_of_rule(inner) == RULE_FROM_SP) &
-                   (!rule_load(frame) | (rule_load(frame) == rule_load(inner)));
-    return follows ? sp - WORD : (uintptr_t)&no_pc;
+    const cache_table *rules = cache_table_of(&return_rules);
+    while (m->next != m->bounds->end && !is_at(m, hinted_frame(m))) {
+        rule frame = cache_table_get(rules, m->at.pc);
+        uintptr_t caller_sp = m->at.sp + rule_offset(frame);
+        if (UNLIKELY((frame ^ m->inner) & (RULE_KIND_MASK | RULE_LOAD_MASK)) ||
+            UNLIKELY(caller_sp > m->bounds->readable_end))
+            break;
+        add_fresh(m, frame, m->at.sp - sizeof caller_sp);
+        m->at.sp = caller_sp;
+        m->at.pc = read_word_unchecked(caller_sp - sizeof caller_sp);
+    }
+}
+
+INLINE bool is_still_there(const seen_frame *seen, void **address)
+{
+    uintptr_t pc = seen->pc;
+    if (read_word_unchecked(seen->pc_slot) != pc)
+        return false;
+    *address = (void *)pc;
+    return true;
+}
+
+/* How many callers of `seen` the stack still holds. Stores their addresses. */
+INLINE size_t count_same_callers(const seen_frame *seen, void **addresses, size_t room)
+{
+    enum { GROUP = 4 };
+    size_t count = 0;
+    for (; count + GROUP <= room; count += GROUP) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < GROUP; i++)
+            if (UNLIKELY(!is_still_there(&seen[count + i + 1], &addresses[count + i])))
+                return count + i;
+    }
+    while (count < room && is_still_there(&seen[count + 1], &addresses[count]))
+        count++;
+    return count;
+}
+
+/* Adds `seen` and its unchanged callers, and stays on the last of them. */
+INLINE rule follow_last_stack(merge *m, seen_frame *seen, const seen_frame *passed)
+{
+    const seen_frame *passed_end = m->fresh_end;
+    if (seen != m->unused || m->kept == m->unused)
+        join(m, seen);
+    seen->pc_slot = pc_slot_of(m, seen->rule);
+    *m->next++ = (void *)m->at.pc;
+    size_t count = count_same_callers(seen, m->next, (size_t)(m->bounds->end - m->next));
+    const seen_frame *outer = seen + count;
+    m->next += count;
+    m->reused += count + 1;
+    m->unused = seen + count + 1;
+    if (UNLIKELY(kind_of_rule(outer->rule) != RULE_OUTERMOST)) {
+        restore_fp(m, passed, passed_end);
+        m->at.pc = outer->pc;
+        m->at.sp = outer->sp;
+        restore_fp(m, seen, outer);
+    }
+    return outer->rule;
+}
+
+/* Adds one frame or more, stays on the last, and returns its rule; 0 if it could not add that. */
+INLINE rule add_frames(merge *m)
+{
+    const seen_frame *passed = m->fresh_end;
+    if (kind_of_rule(m->inner) == RULE_FROM_SP && m->kept == m->unused)
+        pass_plain_frames(m);
+    if (UNLIKELY(m->next == m->bounds->end)) {
+        restore_fp(m, passed, m->fresh_end);
+        return 0;
+    }
+    seen_frame *seen = hinted_frame(m);
+    if (LIKELY(is_at(m, seen) && rule_is_current(m->bounds, seen->rule, m->at.pc)))
+        return follow_last_stack(m, seen, passed);
+    restore_fp(m, passed, m->fresh_end);
+    rule frame = current_rule(m->bounds, cache_table_of(&return_rules), m->at.pc);
+    if (UNLIKELY(kind_of_rule(frame) > RULE_OUTERMOST))
+        return 0;
+    leave_last_stack(m);
+    add_fresh(m, frame, pc_slot_of(m, frame));
+    return frame;
 }
 
 /* Other stacks, such as a coroutine's, can be unmapped between two walks. */
-INLINE bool is_on_own_stack(const bounds *limits)
+INLINE bool is_on_own_stack(const walk_bounds *bounds)
 {
-    return limits->readable_end == known_stack.end;
+    return bounds->readable_end == known_stack.end;
 }
 
-APART bool walk_with_last_stack(bounds *limits, call_site *site, void ***next_address)
+/* As walk_by_steps. */
+INLINE bool walk_with_last_stack(walk_bounds *bounds, call_site *site, void ***next)
 {
-    const cache_table *rules = cache_table_of(&return_rules);
     last_stack *last = thread.last;
-    merge m = {last->fresh, last->first, last->first};
-    call_site at = *site;
-    void **next = *next_address;
-    rule frame = 0;
-    size_t lookups = 0;
-    while (next != limits->end) {
-        seen_frame *seen = (seen_frame *)((char *)last->frames + last->hints[hint_index(at.sp)]);
-        if (((seen->pc == at.pc) & (seen->sp == at.sp) & (seen >= m.next)) &&
-            is_current(limits, seen->rule, at.pc)) {
-            if (seen != m.next) {
-                move_kept_to_fresh(&m);
-                m.kept = seen;
-            }
-            seen->pc_slot = pc_slot_after(frame, seen->rule, at.sp);
-            const seen_frame *inner = seen;
-            *next++ = (void *)at.pc;
-            for (void **end = limits->end;
-                 next != end && read_word_unchecked(seen[1].pc_slot) == seen[1].pc;)
-                *next++ = (void *)(++seen)->pc;
-            m.next = seen + 1;
-            frame = seen->rule;
-            if (kind_of_rule(frame) == RULE_OUTERMOST)
-                break;
-            at = (call_site){seen->pc, seen->sp, frame_pointer_at(seen, inner, at.fp)};
-        } else {
-            rule inner = frame;
-            frame = current_rule(limits, rules, at.pc);
-            if (UNLIKELY(kind_of_rule(frame) > RULE_OUTERMOST))
-                break;
-            lookups++;
-            move_kept_to_fresh(&m);
-            *m.fresh_end++ = (seen_frame){at.pc, pc_slot_after(inner, frame, at.sp), at.sp, frame};
-            *next++ = (void *)at.pc;
-        }
-        if (UNLIKELY(!step(limits, &at, frame))) {
-            next -= kind_of_rule(frame) != RULE_OUTERMOST;
-            break;
-        }
-        if (UNLIKELY(!is_on_own_stack(limits)))
+    merge m = {bounds, last, *site, *next, rule_of_kind(RULE_FROM_SP), last->fresh, last->first, last->first, 0};
+    while ((m.inner = add_frames(&m)) && UNLIKELY(kind_of_rule(m.inner) != RULE_OUTERMOST)) {
+        bool has_stepped = step_within(bounds, &m.at, m.inner);
+        m.next -= !has_stepped;
+        if (UNLIKELY(!has_stepped || !is_on_own_stack(bounds)))
             break;
     }
-    bool was_poor = 2 * lookups > (size_t)(next - *next_address);
-    thread.poor_walks = was_poor ? thread.poor_walks + 1 : 0;
-    finish_merge(last, m);
-    *site = at;
-    *next_address = next;
-    return kind_of_rule(frame) == RULE_OUTERMOST;
+    if (UNLIKELY(m.fresh_end != last->fresh))
+        join(&m, &last->frames[LAST_STACK_CAPACITY]);
+    last->first = m.kept;
+    thread.poor_walks = 2 * m.reused < (size_t)(m.next - *next) ? thread.poor_walks + 1 : 0;
+    *next = m.next;
+    if (LIKELY(kind_of_rule(m.inner) == RULE_OUTERMOST))
+        return true;
+    *site = m.at;
+    return false;
 }
 
-RARE bool claim(void)
-{
-    int saved_errno = errno;
-    thread.last = claim_last_stack();
-    errno = saved_errno;
-    return thread.last != NULL;
-}
-
-INLINE bool should_use_last_stack(const bounds *limits)
+INLINE bool should_use_last_stack(const walk_bounds *bounds)
 {
     if (UNLIKELY(thread.poor_walks >= POOR_WALKS_BEFORE_PAUSE)) {
         if (++thread.poor_walks > POOR_WALKS_BEFORE_PAUSE + PAUSED_WALKS)
-            thread.poor_walks = POOR_WALKS_BEFORE_PAUSE - 3;
+            thread.poor_walks = POOR_WALKS_BEFORE_PAUSE - TRIAL_WALKS;
         return false;
     }
-    return !thread.is_busy && is_on_own_stack(limits);
+    return !thread.is_busy && is_on_own_stack(bounds);
 }
 
 INLINE void set_busy(bool is_busy)
@@ -240,28 +209,26 @@ INLINE void set_busy(bool is_busy)
 bool quick_walk(capture *stack, call_site *at)
 {
     void **next = stack->addresses + stack->count, **end = stack->addresses + stack->capacity;
-    bounds limits = {.readable_end = known_stack.end};
+    walk_bounds bounds = {.readable_end = known_stack.end};
     if (UNLIKELY(at->sp < known_stack.start || at->sp >= known_stack.end))
-        look_up_range(&limits, at->sp, 1);
+        look_up_range(&bounds, at->sp, 1);
     bool is_complete = false;
-    if (LIKELY(should_use_last_stack(&limits))) {
+    if (LIKELY(should_use_last_stack(&bounds))) {
         set_busy(true);
-        limits.end = end - next > LAST_STACK_CAPACITY ? next + LAST_STACK_CAPACITY : end;
-        is_complete = (LIKELY(thread.last) || claim()) && walk_with_last_stack(&limits, at, &next);
+        bounds.end = end - next > LAST_STACK_CAPACITY ? next + LAST_STACK_CAPACITY : end;
+        if (LIKELY(thread.last) || (thread.last = claim_last_stack()))
+            is_complete = walk_with_last_stack(&bounds, at, &next);
         set_busy(false);
     }
-    limits.end = end;
-    is_complete = is_complete || walk_plainly(&limits, at, &next);
+    if (UNLIKELY(!is_complete)) {
+        void **rest = next;
+        bounds.end = end;
+        is_complete = walk_by_steps(&bounds, at, &rest);
+        next = rest;
+        if (!is_complete && next == end)
+            stack->end = WALK_FULL;
+    }
     stack->count = (size_t)(next - stack->addresses);
-    for (size_t i = 0; i < COUNT_OF(limits.checked_loads); i++)
-        stack->is_mixed |= limits.checked_loads[i] != 0;
-    if (!is_complete && next == end)
-        stack->end = WALK_FULL;
+    stack->is_mixed |= bounds.has_checked_load;
     return is_complete || next == end;
-}
-
-bool quick_step(call_site *at, rule frame)
-{
-    /* With nothing known to be readable, the step checks just what it reads. */
-    return step(&(bounds){0}, at, frame);
 }

@@ -1,12 +1,16 @@
 /* The inner loop of a capture: frames whose cached rules need only three registers. */
 #pragma once
 
-#include "unwind/capture.h"
-#include "unwind/rule.h"
+#include "unwind/quick_step.h"
 
-/* Adds frames from `at` on. Returns true if that ended the walk. Else leaves `at` on the first
- * frame that it did not add, or the last one taken back if it could not step from there. */
+typedef struct capture {
+    void **addresses;
+    size_t capacity;
+    size_t count;
+    walk_end end;  /* WALK_FULL if more frames may follow */
+    bool is_mixed; /* not all are return addresses into modules that stay loaded */
+} capture;
+
+/* Adds frames from `at` on. Returns true if that ended the walk; else leaves `at` on the first
+ * frame that it did not add. */
 bool quick_walk(capture *stack, call_site *at);
-
-/* Moves `at` to its caller, if the rule and the stack allow that. */
-bool quick_step(call_site *at, rule frame);

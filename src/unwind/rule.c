@@ -6,11 +6,6 @@
 cache return_rules;
 static cache exact_rules;
 
-static rule of_kind(rule_kind kind)
-{
-    return (rule)kind << RULE_KIND_SHIFT;
-}
-
 static bool keeps_value(cfi_rule saved)
 {
     return saved.kind == CFI_UNSPECIFIED || saved.kind == CFI_SAME_VALUE;
@@ -26,14 +21,14 @@ static rule condense_row(const frame_rules *rules, bool is_exact)
     if (row->cfa.kind != CFI_IN_REGISTER || (!is_from_fp && row->cfa.value != native_machine.sp) ||
         row->cfa_offset < word || row->cfa_offset > INT32_MAX || pc.kind != CFI_AT_OFFSET ||
         pc.value != -word || row->registers[native_machine.sp].kind != CFI_UNSPECIFIED)
-        return of_kind(RULE_WALKER);
+        return rule_of_kind(RULE_WALKER);
     /* Only an epilogue leaves the saved value below the stack pointer. */
     int64_t lowest = is_from_fp || is_exact ? -UINT8_MAX * word : -row->cfa_offset;
     if (!keeps_value(fp) && (fp.kind != CFI_AT_OFFSET || fp.value >= 0 || fp.value % word ||
                              fp.value < lowest || fp.value < -UINT8_MAX * word))
-        return of_kind(RULE_WALKER);
+        return rule_of_kind(RULE_WALKER);
     rule depth = keeps_value(fp) ? 1 : (rule)(-fp.value / word);
-    return of_kind(is_from_fp ? RULE_FROM_FP : RULE_FROM_SP) | (rule)row->cfa_offset |
+    return rule_of_kind(is_from_fp ? RULE_FROM_FP : RULE_FROM_SP) | (rule)row->cfa_offset |
            depth << RULE_DEPTH_SHIFT | (keeps_value(fp) ? 0 : RULE_SAVES_FP);
 }
 
@@ -46,16 +41,16 @@ __attribute__((noinline)) static rule derive_rule(frame_address address)
     register_set(&frame, native_machine.fp, UINT64_MAX);
     walker walk;
     if (!walker_init(&walk, &self_space, &frame, address.is_exact))
-        return of_kind(RULE_INVALID);
+        return rule_of_kind(RULE_INVALID);
     if (walk.where.address.is_signal_frame)
-        return of_kind(address.is_exact ? RULE_WALKER : RULE_SIGNAL);
+        return rule_of_kind(address.is_exact ? RULE_WALKER : RULE_SIGNAL);
     if (walk.kind == FRAME_OUTERMOST)
-        return of_kind(walk.where.address.is_exact == address.is_exact ? RULE_OUTERMOST
+        return rule_of_kind(walk.where.address.is_exact == address.is_exact ? RULE_OUTERMOST
                                                                        : RULE_PLANTED);
     if (walk.kind == FRAME_WITH_TABLES || (walk.kind == FRAME_WITH_POINTER && !address.is_exact))
         return condense_row(&walk.rules, address.is_exact) |
                (walk.rules.entry.has_cleanups ? RULE_HAS_CLEANUPS : 0);
-    return of_kind(RULE_WALKER);
+    return rule_of_kind(RULE_WALKER);
 }
 
 rule rule_for(frame_address address)
@@ -67,7 +62,7 @@ rule rule_for(frame_address address)
     const module *loaded = self_space.module_at(&self_space, lookup_address(address));
     /* Generated code can change unseen. */
     if (!loaded || self_load_number(loaded) > UINT16_MAX)
-        return of_kind(RULE_WALKER);
+        return rule_of_kind(RULE_WALKER);
     known = derive_rule(address) | (rule)self_load_number(loaded) << RULE_LOAD_SHIFT;
     cache_put(rules, &process_arena, address.value, known);
     return known;

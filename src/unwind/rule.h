@@ -19,8 +19,15 @@ typedef enum rule_kind {
 typedef uint64_t rule;
 
 enum { RULE_DEPTH_SHIFT = 32, RULE_KIND_SHIFT = 40, RULE_LOAD_SHIFT = 44 };
+#define RULE_KIND_MASK ((rule)0xf << RULE_KIND_SHIFT)
+#define RULE_LOAD_MASK ((rule)UINT16_MAX << RULE_LOAD_SHIFT)
 #define RULE_HAS_CLEANUPS ((rule)1 << 62) /* see cfi_entry */
 #define RULE_SAVES_FP ((rule)1 << 63)
+
+static inline rule rule_of_kind(rule_kind kind)
+{
+    return (rule)kind << RULE_KIND_SHIFT;
+}
 
 static inline uint32_t rule_offset(rule frame)
 {
@@ -36,7 +43,7 @@ static inline uintptr_t rule_depth(rule frame)
 
 static inline rule_kind kind_of_rule(rule frame)
 {
-    return (rule_kind)(frame >> RULE_KIND_SHIFT & 0xf);
+    return (rule_kind)((frame & RULE_KIND_MASK) >> RULE_KIND_SHIFT);
 }
 
 /* The module's self_load_number. */
