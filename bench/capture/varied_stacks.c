@@ -37,10 +37,10 @@ static _Thread_local void *addresses[MAX_DEPTH];
 #define EIGHT(item, high)                                                               \
     item(high, 0) item(high, 1) item(high, 2) item(high, 3) item(high, 4) item(high, 5) \
         item(high, 6) item(high, 7)
-#define ALL(item)                                                                             \
-    EIGHT(item, 0)                                                                            \
-    EIGHT(item, 1) EIGHT(item, 2) EIGHT(item, 3) EIGHT(item, 4) EIGHT(item, 5) EIGHT(item, 6) \
-        EIGHT(item, 7)
+#define ALL(item)  \
+    EIGHT(item, 0) \
+    EIGHT(item, 1) \
+    EIGHT(item, 2) EIGHT(item, 3) EIGHT(item, 4) EIGHT(item, 5) EIGHT(item, 6) EIGHT(item, 7)
 
 ALL(LINK)
 static link_function *const links[LINK_COUNT] = {ALL(NAME)};

@@ -14,7 +14,8 @@ static size_t capacity_of(const cache_table *table)
     return table->mask / 2 + 1;
 }
 
-/* A collision costs a mispredicted branch, so a table stays sparse while that takes little memory. */
+/* A collision costs a mispredicted branch, so a table stays sparse while that takes little memory.
+ */
 static size_t most_keys(const cache_table *table)
 {
     return capacity_of(table) / (capacity_of(table) < LARGE_CAPACITY ? 8 : 2);

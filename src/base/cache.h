@@ -28,7 +28,8 @@ static inline cache_entry *cache_entry_at(const cache_table *table, size_t posit
                            (position & table->mask) * (sizeof(cache_entry) / 2));
 }
 
-/* An odd number of entries, so that the steps visit them all, and different for keys that collide. */
+/* An odd number of entries, so that the steps visit them all, and different for keys that collide.
+ */
 static inline size_t cache_step(uintptr_t key)
 {
     return (size_t)((uint64_t)key * 0x9e3779b97f4a7c15 >> 40) * 4 + 2;

@@ -95,8 +95,7 @@ static progress walk_on(capture *stack, call_site *at, progress state)
     return state;
 }
 
-void finish_capture(capture *stack, call_site *at,
-                                                       uintptr_t first_sp)
+void finish_capture(capture *stack, call_site *at, uintptr_t first_sp)
 {
     int saved_errno = errno;
     if (walk_on(stack, at, leave_unusual_frame(stack, at)) == NEEDS_ALL_REGISTERS)

@@ -32,15 +32,6 @@ static inline size_t hint_index(uintptr_t sp)
     return sp / 16 % LAST_STACK_HINTS;
 }
 
-/* By words: wider loads would stall on the narrower stores that were just made. */
-static inline void copy_seen_frame(volatile seen_frame *to, const volatile seen_frame *from)
-{
-    to->pc = from->pc;
-    to->pc_slot = from->pc_slot;
-    to->sp = from->sp;
-    to->rule = from->rule;
-}
-
 /* One for this thread to keep: an ended thread's, or a new one. NULL when memory is exhausted.
  * Signal-safe, and leaves errno as it was. */
 __attribute__((cold)) last_stack *claim_last_stack(void);

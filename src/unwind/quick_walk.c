@@ -50,7 +50,7 @@ INLINE void add_fresh(merge *m, rule frame, uintptr_t pc_slot)
 INLINE void leave_last_stack(merge *m)
 {
     while (m->kept != m->unused)
-        copy_seen_frame(m->fresh_end++, m->kept++);
+        *m->fresh_end++ = *m->kept++;
 }
 
 /* Moves the frames so far to right before `outer`, as far as they fit. */
@@ -59,7 +59,7 @@ INLINE void join(merge *m, seen_frame *outer)
     last_stack *last = m->last;
     leave_last_stack(m);
     for (seen_frame *fresh = m->fresh_end; fresh != last->fresh && LIKELY(outer != last->frames);) {
-        copy_seen_frame(--outer, --fresh);
+        *--outer = *--fresh;
         last->hints[hint_index(fresh->sp)] = (uint16_t)((char *)outer - (char *)last->frames);
     }
     m->kept = outer;
@@ -107,7 +107,7 @@ INLINE size_t count_same_callers(const seen_frame *seen, void **addresses, size_
     enum { GROUP = 4 };
     size_t count = 0;
     for (; count + GROUP <= room; count += GROUP) {
-#pragma GCC unroll 8
+#pragma GCC unroll 4
         for (size_t i = 0; i < GROUP; i++)
             if (UNLIKELY(!is_still_there(&seen[count + i + 1], &addresses[count + i])))
                 return count + i;
@@ -171,7 +171,8 @@ INLINE bool is_on_own_stack(const walk_bounds *bounds)
 INLINE bool walk_with_last_stack(walk_bounds *bounds, call_site *site, void ***next)
 {
     last_stack *last = thread.last;
-    merge m = {bounds, last, *site, *next, rule_of_kind(RULE_FROM_SP), last->fresh, last->first, last->first, 0};
+    merge m = {bounds,      last,        *site,       *next, rule_of_kind(RULE_FROM_SP),
+               last->fresh, last->first, last->first, 0};
     while ((m.inner = add_frames(&m)) && UNLIKELY(kind_of_rule(m.inner) != RULE_OUTERMOST)) {
         bool has_stepped = step_within(bounds, &m.at, m.inner);
         m.next -= !has_stepped;
