@@ -63,7 +63,7 @@ int main(int argc, char **argv)
     binary *program = binary_new(&source);
     cfi_section header = copy_section(program, EH_FRAME_HDR, argv[2]);
     cfi_section entries = copy_section(program, EH_FRAME, argv[2]);
-    for (char line[64]; fgets(line, sizeof line, stdin);)
+    for (char line[512]; fgets(line, sizeof line, stdin);)
         print_row(&header, &entries, strtoull(line, NULL, 16));
     free((void *)header.content.data);
     free((void *)entries.content.data);
