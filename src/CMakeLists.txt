@@ -9,7 +9,8 @@ target_compile_options(cairn_objects PRIVATE
   -ffunction-sections -fdata-sections)
 
 # What each of the three libraries below is made of.
-set(objects $<TARGET_OBJECTS:cairn_objects>)
+include(${PROJECT_SOURCE_DIR}/cmake/Bundled.cmake)
+set(objects $<TARGET_OBJECTS:cairn_objects> ${cairn_bundled_objects})
 
 # The library with its inner names still visible, for the command and the unit tests.
 add_library(cairn_internal STATIC ${objects})

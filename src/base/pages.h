@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 /* NULL when memory is exhausted. Pages cost nothing until they are touched. */
 void *pages_alloc(size_t size);
@@ -26,4 +27,12 @@ static inline void *buffer_extend(buffer *array, size_t size)
         return NULL;
     array->size += size;
     return (char *)array->data + array->size - size;
+}
+
+static inline bool buffer_append(buffer *array, const void *item, size_t size)
+{
+    void *room = buffer_extend(array, size);
+    if (room)
+        memcpy(room, item, size);
+    return room != NULL;
 }

@@ -5,6 +5,8 @@
 
 /* Stable, and linear on sorted input. False when memory is exhausted. */
 bool sort_by_key(void *items, size_t count, size_t item_size);
+/* The same, with room for a copy of the items from the caller. */
+void sort_by_key_with(void *items, size_t count, size_t item_size, void *spare);
 
 static inline uint64_t key_at(const void *items, size_t index, size_t item_size)
 {

@@ -30,3 +30,34 @@ typedef enum frame_section { EH_FRAME_HDR, EH_FRAME, DEBUG_FRAME } frame_section
 
 /* Only DEBUG_FRAME looks for a debug file. */
 binary_section binary_frame_section(binary *program, frame_section which);
+
+/* Opens the file at `path`, whatever its build. NULL, with the cause in `problem`, if it cannot be
+ * read, is not ELF or is cut off. Not thread-safe: `problem` lasts until the next call. */
+binary *binary_open(const char *path, const char **problem);
+
+/* Empty if it has none. */
+bytes binary_build_id(const binary *program);
+
+/* Its own file's headers: with no segments or sections, if that file is gone. */
+const struct elf_file *binary_elf(const binary *program);
+
+/* Lasts as long as the binary. */
+struct arena *binary_memory(binary *program);
+
+/* Its DWARF, from its own file or a debug file. NULL if there is none. */
+struct debug_info *binary_debug_info(binary *program);
+
+/* The file that says most about it: a debug file, or else its own. */
+const char *binary_debug_path(binary *program);
+const struct elf_file *binary_debug_elf(binary *program);
+
+typedef enum symbol_source {
+    OWN_SYMBOLS,
+    DEBUG_FILE_SYMBOLS,
+    MINI_DEBUG_SYMBOLS,
+    DYNAMIC_SYMBOLS,
+    SYMBOL_SOURCE_COUNT
+} symbol_source;
+
+/* NULL if there is no such table, or if an earlier source has all that it would. */
+struct symbol_table *binary_symbols(binary *program, symbol_source source);

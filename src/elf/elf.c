@@ -130,6 +130,25 @@ Elf64_Shdr elf_section_of_type(const elf_file *file, uint32_t type)
     return (Elf64_Shdr){0};
 }
 
+uint64_t elf_section_address(const elf_file *file, size_t index)
+{
+    Elf64_Shdr section = elf_section(file, index);
+    if (file->type != ET_REL || !(section.sh_flags & SHF_ALLOC))
+        return section.sh_addr;
+    return file->is_64_bit ? (uint64_t)index << 32 : section.sh_offset;
+}
+
+size_t elf_section_around(const elf_file *file, uint64_t address)
+{
+    for (size_t index = 1; index < file->section_count; index++) {
+        Elf64_Shdr section = elf_section(file, index);
+        if ((section.sh_flags & (SHF_ALLOC | SHF_TLS)) == SHF_ALLOC &&
+            address - elf_section_address(file, index) < section.sh_size)
+            return index;
+    }
+    return 0;
+}
+
 bytes elf_section_content(const elf_file *file, const Elf64_Shdr *section)
 {
     if (section->sh_type == SHT_NOBITS)

@@ -33,6 +33,12 @@ const char *elf_section_name(const elf_file *file, const Elf64_Shdr *section);
 Elf64_Shdr elf_section_named(const elf_file *file, const char *name);
 Elf64_Shdr elf_section_of_type(const elf_file *file, uint32_t type);
 
+/* An object file's sections all have address 0. This gives each a place of its own. */
+uint64_t elf_section_address(const elf_file *file, size_t index);
+
+/* The index of the loaded section that holds an address, or 0. */
+size_t elf_section_around(const elf_file *file, uint64_t address);
+
 /* As stored, so perhaps compressed. Empty if it does not lie inside the file. */
 bytes elf_section_content(const elf_file *file, const Elf64_Shdr *section);
 

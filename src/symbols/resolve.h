@@ -12,9 +12,14 @@ typedef struct source_call {
     uint32_t function_line;  /* the function's first line, if that is in `file` */
     uint64_t function_start; /* first address of the function, or of the piece that holds ours */
     uint64_t line_start;     /* first address of this stretch of the line */
+    bool is_at_declaration;  /* the line and column are those of the function's own name */
 } source_call;
 
 /* `address` is as linked, and is taken as it is: subtract one from a return address first.
  * Stores the innermost call first; all but the last are inlined. Returns how many there are, which
  * may be more than `capacity`, and is 0 when nothing is known. */
 size_t resolve_address(binary *program, uint64_t address, source_call *calls, size_t capacity);
+
+/* Whether `callee` is only the rest of `caller`, which the compiler split off as a `.part`. Among
+ * the calls of one address, resolve_address has merged these already. */
+bool is_call_of_own_part(const source_call *caller, const source_call *callee);

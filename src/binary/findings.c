@@ -1,0 +1,73 @@
+#include "binary/findings.h"
+
+#include "base/writer.h"
+#include "binary/parts.h"
+
+#include <errno.h>
+
+const finding *binary_findings(const binary *program)
+{
+    return program ? program->findings : NULL;
+}
+
+static void append(binary *program, finding_kind kind, const char *path, const char *text)
+{
+    finding *made = NULL;
+    for (_Atomic(finding *) *link = &program->findings;;) {
+        finding *next = *link;
+        if (next) {
+            if (strcmp(next->text, text) == 0)
+                return;
+            link = &next->next;
+            continue;
+        }
+        if (!made) {
+            arena *memory = &program->memory;
+            finding item = {kind, arena_string(memory, path), arena_string(memory, text), NULL};
+            made = item.path && item.text ? arena_copy(memory, &item, sizeof item) : NULL;
+        }
+        if (!made || atomic_compare_exchange_strong(link, &next, made))
+            break;
+    }
+    program->finding_counts[kind]++;
+}
+
+void add_finding(binary *program, finding_kind kind, const char *path, const char *format, ...)
+{
+    if (program->finding_counts[kind] >= MAX_FINDINGS_OF_A_KIND)
+        return;
+    char storage[256];
+    writer out = writer_to_memory(storage, sizeof storage);
+    va_list arguments;
+    va_start(arguments, format);
+    write_format_list(&out, format, arguments);
+    va_end(arguments);
+    const char *text = writer_text(&out);
+    if (text)
+        append(program, kind, path, text);
+    writer_deinit(&out);
+}
+
+const char *file_error_text(int error)
+{
+    switch (error) {
+    case ENOENT:
+    case ENOTDIR:
+        return "no such file";
+    case EACCES:
+        return "permission denied";
+    case EISDIR:
+        return "it is a folder";
+    case ENODEV:
+    case ENXIO:
+        return "it is not a regular file";
+    case ELOOP:
+        return "too many levels of symbolic links";
+    case ENAMETOOLONG:
+        return "its name is too long";
+    case ENOMEM:
+        return "out of memory";
+    default:
+        return "it cannot be read";
+    }
+}

@@ -1,0 +1,187 @@
+#include "binary/search.h"
+
+#include "base/arena.h"
+#include "base/cursor.h"
+#include "base/file.h"
+#include "elf/elf.h"
+
+#include <cairn/trace.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MAX_FOLDER_DEPTH = 16, MAX_FOLDER_ENTRIES = 200000, LISTING_SIZE = 32 * 1024 };
+
+static _Atomic(debug_file_fetcher *) fetcher;
+static _Atomic(const char *) chosen_path;
+
+void set_debug_file_fetcher(debug_file_fetcher *fetch)
+{
+    fetcher = fetch;
+}
+
+const char *fetch_debug_file(bytes build_id)
+{
+    debug_file_fetcher *fetch = fetcher;
+    return fetch ? fetch(build_id) : NULL;
+}
+
+void cairn_set_debug_path(const char *folders)
+{
+    int error = errno;
+    const char *before = chosen_path;
+    if (!folders || !before || strcmp(folders, before) != 0)
+        chosen_path = arena_string(&process_arena, folders);
+    errno = error;
+}
+
+const char *debug_path(void)
+{
+    const char *folders = chosen_path;
+    return folders ?: secure_getenv("CAIRN_DEBUG_PATH") ?: "";
+}
+
+bool next_folder(const char **folders, bytes *folder)
+{
+    while (**folders == ':')
+        ++*folders;
+    const char *end = strchr(*folders, ':');
+    *folder = (bytes){(const uint8_t *)*folders, end ? (size_t)(end - *folders) : strlen(*folders)};
+    *folders += folder->size;
+    return folder->size != 0;
+}
+
+/* A folder or a file. */
+typedef struct indexed_path {
+    struct indexed_path *next;
+    file_version version;
+    bytes build_id;
+    unsigned depth;
+    bool is_folder;
+    char path[];
+} indexed_path;
+
+/* Reading each file's build ID once serves all the modules of all traces. */
+typedef struct folder_index {
+    const char *folders;
+    indexed_path *first, **end;
+    size_t entries_seen;
+} folder_index;
+
+static _Atomic(const folder_index *) latest_index;
+
+static void read_build_id(indexed_path *item)
+{
+    mapped_file file;
+    elf_file elf;
+    if (mapped_file_init(&file, item->path) == 0 && !elf_file_init(&elf, file.content)) {
+        bytes id = elf_build_id(&elf);
+        item->build_id.data = arena_copy(&process_arena, id.data, id.size);
+        item->build_id.size = item->build_id.data ? id.size : 0;
+    }
+    mapped_file_deinit(&file);
+}
+
+static void add_path(folder_index *index, bytes folder, const char *name, unsigned depth)
+{
+    size_t name_size = strlen(name);
+    indexed_path *item = arena_alloc(&process_arena, sizeof *item + folder.size + name_size + 2);
+    if (!item)
+        return;
+    memcpy(item->path, folder.data, folder.size);
+    if (name_size) {
+        item->path[folder.size] = '/';
+        memcpy(item->path + folder.size + 1, name, name_size);
+    }
+    /* Links to folders are followed only where the user names them, which rules out cycles. */
+    struct stat status;
+    if ((depth ? lstat : stat)(item->path, &status) == 0)
+        item->is_folder = S_ISDIR(status.st_mode);
+    item->depth = depth;
+    item->version = file_version_of(item->path);
+    if (!item->is_folder && item->version.size)
+        read_build_id(item);
+    *index->end = item;
+    index->end = &item->next;
+}
+
+static int list_folder(int fd, void *context)
+{
+    buffer *listing = context;
+    while (listing->size < MAX_FOLDER_ENTRIES * sizeof(struct dirent) &&
+           buffer_reserve(listing, LISTING_SIZE)) {
+        long size =
+            syscall(SYS_getdents64, fd, (char *)listing->data + listing->size, LISTING_SIZE);
+        if (size <= 0)
+            break;
+        listing->size += (size_t)size;
+    }
+    return 0;
+}
+
+static void add_entries(folder_index *index, const indexed_path *folder, buffer *listing)
+{
+    enum { BEFORE_SIZE = 16, BEFORE_NAME = 19 }; /* in a struct linux_dirent64 */
+    listing->size = 0;
+    with_file(folder->path, O_RDONLY | O_DIRECTORY, list_folder, listing);
+    bytes path = {(const uint8_t *)folder->path, strlen(folder->path)};
+    cursor in = cursor_at((bytes){listing->data, listing->size}, 0);
+    while (cursor_left(&in) && index->entries_seen++ < MAX_FOLDER_ENTRIES) {
+        cursor field = in;
+        cursor_skip(&field, BEFORE_SIZE);
+        const char *name = bytes_string_at(cursor_bytes(&in, cursor_u16(&field)), BEFORE_NAME);
+        if (name && strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
+            add_path(index, path, name, folder->depth + 1);
+    }
+}
+
+static const folder_index *build_index(const char *folders)
+{
+    folder_index *index = arena_alloc(&process_arena, sizeof *index);
+    if (!index)
+        return NULL;
+    index->folders = arena_string(&process_arena, folders) ?: "";
+    index->end = &index->first;
+    for (bytes folder; next_folder(&folders, &folder);)
+        add_path(index, folder, "", 0);
+    buffer listing = {0};
+    for (const indexed_path *item = index->first; item; item = item->next)
+        if (item->is_folder && item->depth < MAX_FOLDER_DEPTH)
+            add_entries(index, item, &listing);
+    buffer_deinit(&listing);
+    latest_index = index;
+    return index;
+}
+
+/* Files arrive while `cairn resolve` follows a log. Only folders are checked, and the user's own
+ * entries, which may not have existed: a log among the files would change all the time. */
+static bool is_current(const folder_index *index, const char *folders)
+{
+    if (!index || strcmp(index->folders, folders) != 0)
+        return false;
+    for (const indexed_path *item = index->first; item; item = item->next) {
+        if (!item->is_folder && item->depth)
+            continue;
+        file_version now = file_version_of(item->path);
+        if (memcmp(&now, &item->version, sizeof now) != 0)
+            return false;
+    }
+    return true;
+}
+
+void visit_debug_path(bytes build_id, bool (*visit)(const char *path, void *context), void *context)
+{
+    const char *folders = debug_path();
+    if (!*folders || !build_id.size)
+        return;
+    const folder_index *index = latest_index;
+    if (!is_current(index, folders))
+        index = build_index(folders);
+    for (const indexed_path *item = index ? index->first : NULL; item; item = item->next)
+        if (bytes_equal(item->build_id, build_id) && visit(item->path, context))
+            return;
+}

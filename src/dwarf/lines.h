@@ -1,0 +1,26 @@
+/* A unit's line program, run once into a sorted table. */
+#pragma once
+
+#include "dwarf/line_header.h"
+
+#define NO_FILE UINT32_MAX
+
+/* Holds until the next row's address. */
+typedef struct line_row {
+    uint64_t address;
+    uint32_t file; /* for unit_file. NO_FILE marks the end of a stretch of code, and of the table */
+    uint32_t line; /* 0 for code that belongs to no line */
+    uint32_t column;
+    uint32_t discriminator;
+} line_row;
+
+typedef struct line_table {
+    size_t count;
+    line_row rows[]; /* ascending; only an end may share its address, with the row after it */
+} line_table;
+
+/* Empty if the unit has no lines, or if they are damaged. */
+const line_table *unit_lines(debug_unit *unit);
+
+/* NULL if no row covers the address. */
+const line_row *line_row_at(const line_table *lines, uint64_t address);

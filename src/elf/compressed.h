@@ -1,0 +1,35 @@
+/* Compressed sections: zlib and zstd for debug data, xz for MiniDebugInfo. */
+#pragma once
+
+#include "elf/elf.h"
+
+typedef enum compression {
+    NOT_COMPRESSED,
+    COMPRESSED_ZLIB,
+    COMPRESSED_ZSTD,
+    COMPRESSED_XZ,
+    COMPRESSED_UNKNOWN
+} compression;
+
+typedef struct packed_section {
+    compression method;
+    bytes stream;
+    uint64_t size; /* once unpacked */
+} packed_section;
+
+packed_section elf_packed_section(const elf_file *file, const Elf64_Shdr *section);
+
+/* Returns NULL, or why unpacking cannot work. */
+const char *unpack_obstacle(packed_section packed);
+
+/* Unpacking only the start of a section, where the method can, takes this much more room. */
+enum { UNPACK_SLACK = 64 * 1024 };
+
+static inline bool can_unpack_start(packed_section packed)
+{
+    return packed.method == COMPRESSED_ZLIB;
+}
+
+/* `room` is the section's size, or less to get its start. Returns how many bytes are good: 0 if
+ * the stream is damaged. */
+size_t unpack(packed_section packed, void *out, size_t room);

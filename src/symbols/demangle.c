@@ -1,0 +1,118 @@
+#include "symbols/demangle.h"
+
+bool is_mangled(const char *name)
+{
+    return name[0] == '_' &&
+           (name[1] == 'Z' || name[1] == 'R' || strncmp(name, "_GLOBAL_", 8) == 0);
+}
+
+#ifdef CAIRN_HAVE_DEMANGLER
+
+/* cmake/Bundled.cmake renames the library's entry points. */
+#define cplus_demangle_v3_callback bundled_cplus_demangle_v3_callback
+#define rust_demangle_callback bundled_rust_demangle_callback
+#define HAVE_DECL_BASENAME 1
+
+#include <libiberty/demangle.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <ucontext.h>
+
+/* The demanglers recurse, and keep arrays on the stack: up to 72 bytes for each character, and a
+ * few hundred for each level of nesting. Back-references can make the output grow exponentially. */
+enum { MAX_MANGLED_SIZE = 16 * 1024, MAX_DEMANGLED_SIZE = 256 * 1024, STACK_SIZE = 8 << 20 };
+/* Valgrind takes a smaller move of the stack pointer for a call, not for a change of stack. */
+enum { STACK_MARGIN = 2 << 20 };
+
+typedef struct demangler {
+    ucontext_t caller, callee;
+    const char *name;
+    int options;
+    writer *out;
+    size_t start;
+    bool has_run, succeeded;
+    char below[STACK_MARGIN], stack[STACK_SIZE], above[STACK_MARGIN];
+} demangler;
+
+static _Atomic(demangler *) spare_demangler;
+
+__attribute__((no_sanitize("address"))) static void collect(const char *text, size_t size,
+                                                            void *context)
+{
+    demangler *job = context;
+    write_bytes(job->out, text, size);
+    if (job->out->size - job->start > MAX_DEMANGLED_SIZE || job->out->error)
+        setcontext(&job->caller);
+}
+
+/* Rust goes first, since its older names are valid C++ names too. makecontext passes only ints. */
+static void run(unsigned low, unsigned high)
+{
+    demangler *job = (demangler *)(uintptr_t)((uint64_t)high << 32 | low);
+    job->succeeded = rust_demangle_callback(job->name, job->options & DMGL_PARAMS, collect, job);
+    if (!job->succeeded) {
+        job->out->size = job->start;
+        job->succeeded = cplus_demangle_v3_callback(job->name, job->options, collect, job);
+    }
+}
+
+/* Signals wait meanwhile. If we came from the signal stack, the kernel would think it free. */
+static __attribute__((noinline)) void run_on_own_stack(demangler *job)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    getcontext(&job->caller);
+    if (!job->has_run) {
+        job->has_run = true;
+        getcontext(&job->callee);
+        job->callee.uc_stack = (stack_t){.ss_sp = job->stack, .ss_size = sizeof job->stack};
+        job->callee.uc_link = &job->caller;
+        uint64_t address = (uintptr_t)job;
+        makecontext(&job->callee, (void (*)(void))run, 2, (unsigned)address,
+                    (unsigned)(address >> 32));
+        setcontext(&job->callee);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+bool can_demangle(void)
+{
+    return true;
+}
+
+bool write_demangled(writer *out, const char *name, demangling how)
+{
+    if (!is_mangled(name) || strlen(name) > MAX_MANGLED_SIZE)
+        return false;
+    demangler *job = atomic_exchange(&spare_demangler, NULL) ?: pages_alloc(sizeof *job);
+    if (!job)
+        return false;
+    job->name = name;
+    job->options = DMGL_ANSI | (how == DEMANGLE_NAME_ONLY ? 0 : DMGL_PARAMS) |
+                   (how == DEMANGLE_SIGNATURE ? 0 : DMGL_NO_RECURSE_LIMIT);
+    job->out = out;
+    job->start = out->size;
+    job->has_run = job->succeeded = false;
+    run_on_own_stack(job);
+    bool succeeded = job->succeeded;
+    if (!succeeded)
+        out->size = job->start;
+    pages_free(atomic_exchange(&spare_demangler, job), sizeof *job);
+    return succeeded;
+}
+
+#else
+
+bool can_demangle(void)
+{
+    return false;
+}
+
+bool write_demangled(writer *out, const char *name, demangling how)
+{
+    (void)out, (void)name, (void)how;
+    return false;
+}
+
+#endif

@@ -1,0 +1,16 @@
+#include "symbols/place.h"
+
+#include "dwarf/unit_index.h"
+
+code_place place_at(binary *program, uint64_t address)
+{
+    debug_info *info = binary_debug_info(program);
+    code_place place = {.unit = info ? unit_for_address(info, address) : NULL};
+    if (place.unit) {
+        place.lines = unit_lines(place.unit);
+        place.row = line_row_at(place.lines, address);
+        place.scopes = unit_scopes(place.unit);
+        place.scope = scope_at(place.scopes, address);
+    }
+    return place;
+}

@@ -1,0 +1,112 @@
+#include "symbols/resolve.h"
+
+#include "elf/relocations.h"
+#include "symbols/names.h"
+#include "symbols/place.h"
+
+static const char *plt_name(binary *program, const char *symbol)
+{
+    char storage[128];
+    writer out = writer_to_memory(storage, sizeof storage);
+    write_format(&out, "%s@plt", symbol_source_name(program, symbol) ?: "");
+    const char *name = arena_string(binary_memory(program), writer_text(&out));
+    writer_deinit(&out);
+    return name;
+}
+
+static void name_by_symbol(binary *program, uint64_t address, source_call *call)
+{
+    const symbol_table *imports = binary_symbols(program, DYNAMIC_SYMBOLS);
+    found_symbol symbol = imports ? plt_symbol_at(imports, address) : (found_symbol){0};
+    const char *name = symbol.name ? plt_name(program, symbol.name) : NULL;
+    if (!name) {
+        symbol = binary_symbol_at(program, address, SYMBOL_FOR_READERS);
+        name = symbol_source_name(program, symbol.name);
+    }
+    if (name) {
+        call->function = name;
+        call->function_start = symbol.start;
+    }
+}
+
+static source_call call_at_row(const code_place *place)
+{
+    const line_row *row = place->row, *first = row;
+    if (!row)
+        return (source_call){0};
+    while (first > place->lines->rows && first[-1].line == row->line && first[-1].file == row->file)
+        first--;
+    return (source_call){.file = unit_file(place->unit, row->file),
+                         .line = row->line,
+                         .column = row->column,
+                         .line_start = first->address};
+}
+
+static source_call call_of_scope(const code_place *place, const code_scope *inlined, uint64_t start)
+{
+    return (source_call){.file = unit_file(place->unit, inlined->call_file),
+                         .line = inlined->call_line,
+                         .column = inlined->call_column,
+                         .line_start = start};
+}
+
+static void name_by_entry(binary *program, const function_facts *function, bool is_inlined,
+                          source_call *call)
+{
+    call->function = function_source_name(program, function, is_inlined ? 0 : call->function_start);
+    const char *file = function->file_unit ? unit_file(function->file_unit, function->file) : NULL;
+    if (file && call->file && strcmp(file, call->file) == 0 && function->line <= call->line)
+        call->function_line = function->line;
+    call->is_at_declaration =
+        call->function_line == call->line && call->line && function->column == call->column;
+    if (call->line_start && call->line_start < call->function_start)
+        call->line_start = call->function_start;
+}
+
+/* gcc splits a function into a head and a `.part`, and may then inline the one back into the other.
+ * That call is placed at the function's own name, where the source has none. */
+bool is_call_of_own_part(const source_call *caller, const source_call *callee)
+{
+    return caller->is_at_declaration && caller->column && caller->function && callee->function &&
+           strcmp(caller->function, callee->function) == 0;
+}
+
+static void settle(source_call *call)
+{
+    if (!call->file || !call->line)
+        call->line_start = call->line = call->column = 0;
+}
+
+size_t resolve_address(binary *program, uint64_t address, source_call *calls, size_t capacity)
+{
+    code_place place = place_at(program, address);
+    source_call call = call_at_row(&place), callee = {0};
+    size_t count = 0;
+    for (const code_scope *scope = place.scope;;) {
+        const code_scope *caller = scope ? scope_numbered(place.scopes, scope->caller) : NULL;
+        bool is_assembly = place.unit && place.unit->language == LANGUAGE_ASSEMBLY;
+        if (scope) {
+            function_facts function = function_at(scope_entry(place.scopes, scope));
+            call.function_start = scope_piece_start(place.scopes, scope, address);
+            name_by_entry(program, &function, caller != NULL, &call);
+        }
+        /* The assembler makes an entry for each alias, and does not say which is public. */
+        if (!caller && (!call.function || is_assembly))
+            name_by_symbol(program, address, &call);
+        settle(&call);
+        uint64_t start = call.function_start;
+        if (is_call_of_own_part(&call, &callee)) {
+            call = callee;
+            call.function_start = start;
+            count--;
+        }
+        if (count < capacity)
+            calls[count] = call;
+        count++;
+        if (!caller)
+            return count > 1 || call.function || call.file ? count : 0;
+        callee = call;
+        call = call_of_scope(&place, scope, start);
+        scope = caller;
+    }
+}
