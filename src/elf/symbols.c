@@ -216,3 +216,22 @@ const char *symbol_source_file(found_symbol found)
     }
     return NULL;
 }
+
+found_symbol symbol_named(const symbol_table *table, const char *name)
+{
+    found_symbol best = {0};
+    uint64_t best_rank = 0;
+    size_t length = strlen(name);
+    for (size_t number = 1; length && number < table->count; number++) {
+        Elf64_Sym symbol = read_symbol(table, number);
+        const char *other = symbol.st_shndx != SHN_UNDEF ? symbol_name(table, &symbol) : NULL;
+        if (!other || strncmp(other, name, length) != 0 || (other[length] && other[length] != '@'))
+            continue;
+        uint64_t rank = rank_for_readers(table, &symbol, number);
+        if (rank > best_rank) {
+            best = (found_symbol){other, symbol_address(table, &symbol), table, number};
+            best_rank = rank;
+        }
+    }
+    return best;
+}

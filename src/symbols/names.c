@@ -18,6 +18,17 @@ found_symbol binary_symbol_at(binary *program, uint64_t address, symbol_choice c
     return found;
 }
 
+found_symbol binary_symbol_named(binary *program, const char *name)
+{
+    found_symbol found = {0};
+    for (symbol_source source = 0; source < SYMBOL_SOURCE_COUNT && !found.name; source++) {
+        const symbol_table *table = binary_symbols(program, source);
+        if (table)
+            found = symbol_named(table, name);
+    }
+    return found;
+}
+
 /* The length of a symbol without what compilers and linkers append to it. */
 static size_t source_length(const char *symbol)
 {

@@ -6,8 +6,9 @@
 #include "dwarf/function.h"
 #include "elf/symbols.h"
 
-/* Searches each of the binary's tables in turn. */
+/* These search each of the binary's tables in turn. */
 found_symbol binary_symbol_at(binary *program, uint64_t address, symbol_choice choice);
+found_symbol binary_symbol_named(binary *program, const char *name);
 
 /* Demangled, and with no version, .cold or .part.0. */
 const char *symbol_source_name(binary *program, const char *symbol);
