@@ -1,10 +1,12 @@
 find_package(PkgConfig QUIET)
 if(PKG_CONFIG_FOUND)
   pkg_check_modules(jansson QUIET IMPORTED_TARGET jansson)
+  pkg_check_modules(debuginfod QUIET libdebuginfod)
 endif()
-if(NOT jansson_FOUND)
-  message(WARNING "The cairn command is left out: it needs pkg-config and Jansson (on Debian, "
-                  "pkg-config and libjansson-dev). -DCAIRN_COMMAND=OFF builds only the library.")
+if(NOT jansson_FOUND OR NOT debuginfod_FOUND)
+  message(WARNING "The cairn command is left out: it needs pkg-config, Jansson and "
+                  "libdebuginfod (on Debian: pkg-config libjansson-dev libdebuginfod-dev). "
+                  "-DCAIRN_COMMAND=OFF builds only the library.")
   return()
 endif()
 
@@ -12,7 +14,7 @@ endif()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 add_library(cairn_cli STATIC ${sources})
-target_include_directories(cairn_cli PUBLIC .)
+target_include_directories(cairn_cli PUBLIC . PRIVATE ${debuginfod_INCLUDE_DIRS})
 target_compile_definitions(cairn_cli PRIVATE CAIRN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cairn_cli PUBLIC cairn_internal PkgConfig::jansson ${CMAKE_DL_LIBS})
 

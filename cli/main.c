@@ -1,4 +1,5 @@
 /* The cairn command: picks one of the commands and runs it. */
+#include "files/debug_path.h"
 #include "io/message.h"
 #include "io/output.h"
 #include "options/describe.h"
@@ -23,6 +24,7 @@ static int run_command(const command *chosen, int count, char **words, bool thro
     running_command = chosen->name;
     operands given = parse_options(chosen, count, words);
     given.through_link = through_link;
+    set_up_debug_search();
     return chosen->run(given);
 }
 

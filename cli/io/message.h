@@ -8,6 +8,9 @@ enum { EXIT_USAGE = 2 };
 
 __attribute__((format(printf, 1, 2))) void message(const char *format, ...);
 
+/* Says nothing if it has said the same before. */
+__attribute__((format(printf, 1, 2))) void message_once(const char *format, ...);
+
 __attribute__((format(printf, 1, 2))) _Noreturn void fail(const char *format, ...);
 
 /* Also points to the help of the command that is running. */

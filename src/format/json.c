@@ -53,14 +53,6 @@ static void write_details(writer *out, frame_details details)
     }
 }
 
-/* Frames that are left out are counted on the printed frame that they called. */
-static size_t callers_left_out(const outline *plan, size_t position, size_t index)
-{
-    const frame_run *run = outline_run(plan, position);
-    const frame_run *outer = outline_run(plan, plan->is_reversed ? position - 1 : position + 1);
-    return outer && !outer->times && index == run->first + run->count - 1 ? outer->count : 0;
-}
-
 void print_json_frames(const printer *to, frame_list trace, detail_source details)
 {
     writer *out = to->out;
@@ -79,7 +71,7 @@ void print_json_frames(const printer *to, frame_list trace, detail_source detail
             if (run->times > 1 && at == run->count - 1)
                 write_format(out, ", \"cycle\": {\"frames\": %zu, \"times\": %zu}", run->count,
                              run->times);
-            size_t left_out = callers_left_out(&plan, i, index);
+            size_t left_out = outline_callers_left_out(&plan, i, index);
             if (left_out)
                 write_format(out, ", \"callers_left_out\": %zu", left_out);
             write_char(out, '}');

@@ -140,3 +140,10 @@ size_t outline_frame_index(const outline *plan, const frame_run *run, size_t pos
 {
     return run->first + (plan->is_reversed ? run->count - 1 - position : position);
 }
+
+size_t outline_callers_left_out(const outline *plan, size_t position, size_t index)
+{
+    const frame_run *run = outline_run(plan, position);
+    const frame_run *outer = outline_run(plan, plan->is_reversed ? position - 1 : position + 1);
+    return outer && !outer->times && index == run->first + run->count - 1 ? outer->count : 0;
+}

@@ -39,6 +39,8 @@ void outline_deinit(outline *plan);
 /* Both in the order of printing. NULL past the last. */
 const frame_run *outline_run(const outline *plan, size_t position);
 size_t outline_frame_index(const outline *plan, const frame_run *run, size_t position);
+/* Frames that are left out are counted on the printed frame that they called. */
+size_t outline_callers_left_out(const outline *plan, size_t position, size_t index);
 
 void outline_add_module(outline *plan, const cairn_frame *frame);
 /* NULL past the last. */

@@ -21,6 +21,7 @@ typedef enum call_kind {
 } call_kind;
 
 typedef struct machine {
+    uint16_t elf_machine; /* EM_... */
     uint8_t word_size;
     uint8_t register_count;
     uint8_t sp, fp, return_register; /* DWARF numbers */

@@ -145,6 +145,7 @@ static bool signal_fetch_failed(space *process, uint64_t sp)
 }
 
 const machine native_machine = {
+    .elf_machine = EM_X86_64,
     .word_size = 8,
     .register_count = REGISTER_COUNT,
     .sp = RSP,

@@ -1,0 +1,15 @@
+/* Whether an address in a file can be a return address. Where a log has no build IDs, this is the
+ * evidence that a file is the build that ran. */
+#pragma once
+
+#include "elf/elf.h"
+
+typedef enum call_evidence {
+    OUTSIDE_CODE,
+    FOLLOWS_NO_CALL,
+    FOLLOWS_CALL,
+    CODE_UNKNOWN, /* a debug file has none, or it is another processor's */
+} call_evidence;
+
+/* `address` is as linked. */
+call_evidence evidence_of_call(const elf_file *file, uint64_t address);

@@ -1,0 +1,9 @@
+/* Which module line stands for which raw frames. A frame names only its module's base name, so the
+ * list in the module line is what keeps two builds of one program apart in a log. */
+#pragma once
+
+#include "logs/traces.h"
+
+/* If one trace has just the frames that `home` lists, adds `home` to it and returns it. Otherwise
+ * lines were lost or are tangled: claims, loosely, each frame that is listed, and returns NULL. */
+log_trace *claim_frames(open_traces *open, log_line *home);

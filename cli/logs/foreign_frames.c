@@ -1,0 +1,276 @@
+#include "logs/foreign_frames.h"
+
+#include "binary/search.h"
+#include "io/message.h"
+#include "logs/call_site.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+enum {
+    TRAMPOLINE_ALIGNMENT = 16,
+    /* Addresses of one module that lie further apart than this are from different runs. */
+    LARGEST_MODULE = 256 * 1024 * 1024,
+    MAX_SPACES_IN_PATH = 8,
+};
+
+typedef struct frames {
+    foreign_frame *items;
+    size_t count;
+} frames;
+
+static const line_facts *facts_of(const foreign_frame *frame)
+{
+    return &frame->line->facts;
+}
+
+static span after_last(span text, const char *separator)
+{
+    const char *found = span_find_last(text, separator);
+    return found ? span_between(found + 1, span_end(text)) : text;
+}
+
+/* In glibc's lines the prefix runs into the path. */
+static span short_path(const line_facts *facts)
+{
+    return facts->kind == LINE_GLIBC ? after_last(facts->module, " ") : facts->module;
+}
+
+/* Sanitizers print the address of the instruction before. */
+static uint64_t step_back(const line_facts *facts, uint16_t processor)
+{
+    return facts->kind == LINE_GLIBC ? 0 : processor == EM_AARCH64 ? sizeof(uint32_t) : 1;
+}
+
+/* A signal handler returns to the vDSO's sigreturn, or to a nameless stub in the C library. */
+static bool may_be_trampoline(const line_facts *facts)
+{
+    if (span_find(facts->function, "sigreturn") || span_find(facts->function, "__restore"))
+        return true;
+    return !facts->function.size && starts_with(after_last(short_path(facts), "/"), "libc.") &&
+           (facts->offset + step_back(facts, EM_NONE)) % TRAMPOLINE_ALIGNMENT == 0;
+}
+
+static bool is_same_place(frames all, size_t a, size_t b)
+{
+    return b < all.count && facts_of(&all.items[a])->address == facts_of(&all.items[b])->address;
+}
+
+/* Handlers often write the faulting address over one of backtrace's, so that it comes twice. */
+static bool is_doubled(frames all, size_t i)
+{
+    size_t first = i - is_same_place(all, i, i - 1);
+    return facts_of(&all.items[i])->kind == LINE_GLIBC && first <= 1 &&
+           is_same_place(all, first, first + 1) && !is_same_place(all, first, first + 2);
+}
+
+static bool is_top(const line_facts *facts)
+{
+    return facts->kind != LINE_GLIBC && facts->number == 0;
+}
+
+static bool follows_trampoline(frames all, size_t i)
+{
+    return i && may_be_trampoline(facts_of(&all.items[i - 1]));
+}
+
+/* False if the file cannot hold the frame. */
+static bool address_in(const log_module *home, const line_facts *facts, uint64_t *address)
+{
+    *address = facts->offset + step_back(facts, home->elf.machine);
+    if (facts->kind != LINE_GLIBC)
+        return true;
+    if (!facts->has_offset)
+        *address = facts->address;
+    if (facts->function.size) {
+        uint64_t start = log_module_symbol(home, facts->function, facts->address - facts->offset);
+        if (!start)
+            return false;
+        *address += start;
+    }
+    if (home->elf.type == ET_EXEC)
+        return *address == facts->address;
+    return facts->has_offset && (facts->address - *address) % SMALLEST_PAGE == 0;
+}
+
+static bool fits(frames all, size_t i, const log_module *home)
+{
+    const line_facts *facts = facts_of(&all.items[i]);
+    uint64_t address;
+    if (!address_in(home, facts, &address))
+        return false;
+    call_evidence evidence = evidence_of_call(&home->elf, address);
+    if (evidence != FOLLOWS_NO_CALL)
+        return evidence != OUTSIDE_CODE;
+    return is_top(facts) || may_be_trampoline(facts) || follows_trampoline(all, i) ||
+           is_doubled(all, i);
+}
+
+static bool needs_file(const line_facts *facts)
+{
+    return is_foreign(facts) && !facts->build_id.size;
+}
+
+static bool is_same_load(const foreign_frame *a, const foreign_frame *b)
+{
+    uint64_t distance = facts_of(a)->address - facts_of(b)->address + LARGEST_MODULE;
+    return needs_file(facts_of(b)) && distance < 2 * LARGEST_MODULE &&
+           span_equal(short_path(facts_of(a)), short_path(facts_of(b)));
+}
+
+/* Whether all the frames of `first`'s module fit the file. */
+static bool try_file(frames all, size_t first, log_module *home)
+{
+    /* A summary repeats one frame of the trace before it, and proves nothing alone. */
+    if (facts_of(&all.items[first])->kind == LINE_SUMMARY)
+        return !home->is_refuted && fits(all, first, home);
+    home->is_refuted = false;
+    for (size_t i = first; i < all.count && !home->is_refuted; i++)
+        home->is_refuted = is_same_load(&all.items[first], &all.items[i]) && !fits(all, i, home);
+    return !home->is_refuted;
+}
+
+/* The longest ending of the line's start that names a file. */
+static log_module *module_at_logged_path(const line_facts *facts)
+{
+    char *text = allocated(strndup(facts->module.text, facts->module.size));
+    const char *path = text;
+    log_module *found = NULL;
+    span rest = span_of(text);
+    for (int tries = 0; facts->kind == LINE_GLIBC && tries < MAX_SPACES_IN_PATH; tries++) {
+        const char *gap = span_find_last(rest, " ");
+        path = gap ? gap + 1 : text;
+        rest.size = gap ? (size_t)(gap - text) : 0;
+    }
+    while (path && !(found = log_module_of_file(path)) && facts->kind == LINE_GLIBC)
+        if ((path = strchr(path, ' ')))
+            path++;
+    free(text);
+    return found;
+}
+
+typedef LIST_OF(log_module *) module_list;
+
+static void add_candidate(module_list *list, span folder, span name, const char *ending)
+{
+    char *path =
+        new_string("%.*s/%.*s%s", (int)folder.size, folder.text, (int)name.size, name.text, ending);
+    log_module *found = log_module_of_file(path);
+    if (found)
+        LIST_ADD(*list, found);
+    free(path);
+}
+
+static module_list candidates_for(const line_facts *facts)
+{
+    module_list list = {0};
+    log_module *found = module_at_logged_path(facts);
+    if (found)
+        LIST_ADD(list, found);
+    span name = after_last(short_path(facts), "/");
+    static const char *const endings[] = {"", ".debug"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        const char *folders = debug_path();
+        for (bytes folder; next_folder(&folders, &folder);)
+            add_candidate(&list, (span){(const char *)folder.data, folder.size}, name, endings[i]);
+    }
+    /* ThreadSanitizer names no folder. The system's libraries are beside our own C library. */
+    Dl_info libc;
+    const char *slash =
+        dladdr(dlsym(RTLD_NEXT, "abort"), &libc) ? strrchr(libc.dli_fname, '/') : NULL;
+    if (slash && name.size == facts->module.size && facts->kind != LINE_GLIBC)
+        add_candidate(&list, span_between(libc.dli_fname, slash), name, "");
+    return list;
+}
+
+static bool is_build_of_any(const log_module *home, log_module *const *others, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (home->loaded.build_id.size &&
+            bytes_equal(home->loaded.build_id, others[i]->loaded.build_id))
+            return true;
+    return false;
+}
+
+static log_module *choose_file(frames all, size_t first)
+{
+    const line_facts *facts = facts_of(&all.items[first]);
+    module_list list = candidates_for(facts);
+    log_module *chosen = NULL;
+    for (size_t i = 0; i < list.count && !chosen; i++)
+        if (!is_build_of_any(list.items[i], list.items, i) && try_file(all, first, list.items[i]))
+            chosen = list.items[i];
+    span path = short_path(facts);
+    if (chosen)
+        message_once("taking %s for the build that ran: the log has no build ID to prove it",
+                     chosen->loaded.path);
+    else if (list.count)
+        message_once("ignoring %s: the log's addresses do not fit its code, so it is another build",
+                     list.items[0]->loaded.path);
+    else if (facts->has_offset || span_find(path, "/")) /* not table[0x10] */
+        message_once("cannot find %.*s: put it, under that name, in a --debug-path folder",
+                     (int)path.size, path.text);
+    free(list.items);
+    return chosen;
+}
+
+static void place_by_file(frames all, size_t first)
+{
+    log_module *home = choose_file(all, first);
+    for (size_t i = first; i < all.count; i++) {
+        foreign_frame *frame = &all.items[i];
+        if (!is_same_load(&all.items[first], frame))
+            continue;
+        frame->was_tried = true;
+        if (home && address_in(home, facts_of(frame), &frame->address.value))
+            frame->home = home;
+    }
+}
+
+static call_evidence evidence_for(const foreign_frame *frame)
+{
+    return frame->home && frame->was_tried
+               ? evidence_of_call(&frame->home->elf, frame->address.value)
+               : CODE_UNKNOWN;
+}
+
+static void settle_exactness(frames all, size_t i)
+{
+    foreign_frame *frame = &all.items[i];
+    const line_facts *facts = facts_of(frame);
+    call_evidence own = evidence_for(frame);
+    call_evidence callee = follows_trampoline(all, i) ? evidence_for(frame - 1) : FOLLOWS_CALL;
+    if (callee == CODE_UNKNOWN && facts_of(frame - 1)->function.size)
+        callee = FOLLOWS_NO_CALL;
+    frame->address.is_exact =
+        !is_top(facts) && (own == FOLLOWS_NO_CALL || callee == FOLLOWS_NO_CALL);
+    frame->may_be_exact = !frame->address.is_exact && callee == CODE_UNKNOWN;
+}
+
+static void place_by_build_id(foreign_frame *frame)
+{
+    const line_facts *facts = facts_of(frame);
+    char *path = allocated(strndup(facts->module.text, facts->module.size));
+    char *build_id = allocated(strndup(facts->build_id.text, facts->build_id.size));
+    frame->home = log_module_of_build(path, build_id);
+    frame->address = (frame_address){facts->offset, .is_exact = true};
+    free(build_id);
+    free(path);
+}
+
+foreign_frame *locate_foreign_frames(const log_trace *trace)
+{
+    frames all = {allocate(trace->lines.count, sizeof(foreign_frame)), trace->lines.count};
+    for (size_t i = 0; i < all.count; i++)
+        all.items[i].line = trace->lines.items[i];
+    for (size_t i = 0; i < all.count; i++) {
+        const line_facts *facts = facts_of(&all.items[i]);
+        if (needs_file(facts) && !all.items[i].was_tried)
+            place_by_file(all, i);
+        else if (is_foreign(facts) && facts->build_id.size)
+            place_by_build_id(&all.items[i]);
+        if (needs_file(facts))
+            settle_exactness(all, i);
+    }
+    return all.items;
+}

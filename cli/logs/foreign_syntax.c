@@ -1,0 +1,84 @@
+#include "logs/syntax.h"
+
+/* backtrace_symbols writes `./app(main+0x31) [0x55c5]`, `./app(+0x11a9) [0x55c5]` or
+ * `./app() [0x401196]`. backtrace_symbols_fd leaves out the space, and the empty parentheses.
+ * Nothing marks where the path begins, so `module` holds the prefix too. */
+bool parse_glibc_line(span text, line_facts *facts)
+{
+    span rest = text;
+    if (!take_end(&rest, "]") || !take_last_number(&rest, "[0x", 16, &facts->address))
+        return false;
+    if (take_end(&rest, ") ") || take_end(&rest, ")")) {
+        const char *opening = span_find_last(rest, "(");
+        if (!opening)
+            return false;
+        facts->function = span_between(opening + 1, span_end(rest));
+        facts->has_offset = take_last_number(&facts->function, "+0x", 16, &facts->offset) ||
+                            take_end(&facts->function, "+0");
+        if (facts->function.size && !facts->has_offset)
+            return false;
+        rest = span_between(rest.text, opening);
+    }
+    if (!rest.size || ends_with(rest, " "))
+        return false;
+    const char *space = span_find_last(rest, " ");
+    facts->kind = LINE_GLIBC;
+    facts->module = rest;
+    facts->body = span_between(space ? space + 1 : text.text, span_end(text));
+    return true;
+}
+
+/* (/opt/app+0x13e0), and from clang (BuildId: 0f6e91d7) */
+static bool take_module(span *rest, line_facts *facts)
+{
+    span text = *rest;
+    const char *id = ends_with(text, ")") ? span_find_last(text, " (BuildId: ") : NULL;
+    if (id) {
+        span digits = span_between(id + strlen(" (BuildId: "), span_end(text));
+        facts->build_id = take_digits(&digits, 16);
+        text = span_between(text.text, id);
+    }
+    if (!take_end(&text, ")") || !take_last_number(&text, "+0x", 16, &facts->offset))
+        return false;
+    /* Functions and paths may both hold parentheses, but a path from the root is plain to see. */
+    const char *opening = span_find(text, " (/");
+    if (!opening && !(opening = span_find_last(text, " (")))
+        return false;
+    facts->module = span_between(opening + strlen(" ("), span_end(text));
+    facts->has_offset = true;
+    *rest = span_between(text.text, opening);
+    return true;
+}
+
+static bool parse_summary(span text, line_facts *facts)
+{
+    const char *start = span_find(text, "SUMMARY: ");
+    if (!start)
+        return false;
+    span rest = facts->body = span_between(start, span_end(text));
+    if (take_end(&rest, ") in <null>"))
+        rest.size++;
+    facts->kind = LINE_SUMMARY;
+    return span_find(rest, "Sanitizer: ") && take_module(&rest, facts);
+}
+
+/* Most sanitizers write `#1 0x564e  (/opt/app+0x13e0)`, or `#1 0x564e in main (/opt/app+0x13e0)`.
+ * ThreadSanitizer writes no address: `#1 <null> <null> (app+0x13e0)`. */
+bool parse_sanitizer_line(span text, line_facts *facts)
+{
+    span rest;
+    if (!find_frame_number(text, facts, &rest))
+        return parse_summary(text, facts);
+    bool has_address = take_number(&rest, "0x", 16, &facts->address);
+    if (!take_module(&rest, facts)) {
+        /* One with a source line has the shape of cairn's raw frames, and is taken as one. */
+        facts->kind = LINE_RESOLVED;
+        return has_address && ends_with(rest, " (<unknown module>)");
+    }
+    bool lacks_line = has_address ? take_start(&rest, " in ") || take_start(&rest, " ")
+                                  : take_end(&rest, " <null>");
+    facts->kind = lacks_line ? LINE_SANITIZER : LINE_RESOLVED;
+    if (!span_equal(rest, span_of("<null>")))
+        facts->function = rest;
+    return true;
+}

@@ -1,0 +1,236 @@
+#include "logs/rewrite.h"
+
+#include "format/escape.h"
+#include "format/json.h"
+#include "io/message.h"
+#include "logs/refold.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+static const char *string_member(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+static bool is_set(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
+static bool hex_member(const json_t *object, const char *key, uint64_t *value)
+{
+    const char *text = string_member(object, key);
+    span rest = span_of(text ? text : "");
+    return take_number(&rest, "0x", 16, value) && !rest.size;
+}
+
+static size_t count_member(const json_t *object, const char *key)
+{
+    json_int_t count = json_integer_value(json_object_get(object, key));
+    return count > 0 ? (size_t)count : 0;
+}
+
+/* Jansson's own writer would undo the escapes that keep cairn's JSON safe to show. Its reader has
+ * limited the nesting. */
+static void write_value(writer *out, json_t *value)
+{
+    if (json_is_object(value)) {
+        write_char(out, '{');
+        void *first = json_object_iter(value);
+        for (void *member = first; member; member = json_object_iter_next(value, member)) {
+            write_string(out, member == first ? "" : ", ");
+            write_json_string(out, json_object_iter_key(member));
+            write_string(out, ": ");
+            write_value(out, json_object_iter_value(member));
+        }
+        write_char(out, '}');
+    } else if (json_is_array(value)) {
+        write_char(out, '[');
+        for (size_t i = 0; i < json_array_size(value); i++) {
+            write_string(out, i ? ", " : "");
+            write_value(out, json_array_get(value, i));
+        }
+        write_char(out, ']');
+    } else if (json_is_string(value)) {
+        write_json_bytes(out, json_string_value(value), json_string_length(value));
+    } else {
+        char text[64];
+        write_bytes(out, text, json_dumpb(value, text, sizeof text, JSON_ENCODE_ANY));
+    }
+}
+
+/* One path may be loaded twice, as two builds. */
+static const json_t *module_at(const json_t *modules, const char *path, uint64_t base)
+{
+    for (size_t i = 0; i < json_array_size(modules); i++) {
+        const json_t *each = json_array_get(modules, i);
+        const char *each_path = string_member(each, "path");
+        uint64_t each_base;
+        if (each_path && strcmp(each_path, path) == 0 && hex_member(each, "base", &each_base) &&
+            each_base == base)
+            return each;
+    }
+    return NULL;
+}
+
+static cairn_frame raw_frame(const json_t *frame, const json_t *modules)
+{
+    const char *path = string_member(frame, "module");
+    uint64_t address, offset;
+    if (!path || json_object_get(frame, "line") || is_set(frame, "inlined") ||
+        !hex_member(frame, "address", &address) || !hex_member(frame, "offset", &offset))
+        return (cairn_frame){0};
+    const json_t *home = module_at(modules, path, address - offset);
+    return (cairn_frame){
+        .address = (uintptr_t)address,
+        .function = string_member(frame, "function"),
+        .module = home ? path : NULL,
+        .build_id = string_member(home, "build_id"),
+        .offset = (uintptr_t)offset,
+        .exact = is_set(frame, "exact"),
+        .signal_frame = is_set(frame, "signal_frame"),
+    };
+}
+
+/* False if they are not as cairn writes them. */
+static bool read_frames(logged_frames *logged, const json_t *frames, const json_t *modules)
+{
+    for (size_t i = 0, after_cycle = 0; i < json_array_size(frames); i++) {
+        json_t *frame = json_array_get(frames, i);
+        const json_t *cycle = json_object_get(frame, "cycle");
+        logged_frame read = {frame, i, raw_frame(frame, modules), count_member(cycle, "frames"),
+                             count_member(cycle, "times")};
+        if (!json_is_object(frame) || (cycle && (!read.cycle_count || !read.cycle_times ||
+                                                 read.cycle_count > i + 1 - after_cycle)))
+            return false;
+        after_cycle = cycle ? i + 1 : after_cycle;
+        LIST_ADD(*logged, read);
+    }
+    return true;
+}
+
+static json_t *new_frame(const shown_frame *shown)
+{
+    json_t *original = shown->source->origin, *frame;
+    if (!shown->is_new) {
+        frame = allocated(json_copy(original));
+    } else {
+        char storage[1024];
+        writer out = writer_to_memory(storage, sizeof storage);
+        write_char(&out, '{');
+        write_json_frame_members(&out, &shown->frame);
+        write_char(&out, '}');
+        frame = allocated(json_loads(allocated(writer_text(&out)), 0, NULL));
+        writer_deinit(&out);
+        if (shown->is_outermost)
+            json_object_update_missing(frame, original);
+        if (shown->frame.line)
+            json_object_del(frame, "function_offset");
+    }
+    json_object_del(frame, "cycle");
+    return frame;
+}
+
+static void add_left_out(json_t *frame, size_t count)
+{
+    count += count_member(frame, "callers_left_out");
+    json_object_set_new(frame, "callers_left_out", json_integer((json_int_t)count));
+}
+
+static json_t *new_frames(const refolded *trace)
+{
+    json_t *frames = allocated(json_array());
+    const frame_run *run;
+    for (size_t i = 0; (run = outline_run(&trace->plan, i)); i++) {
+        for (size_t at = 0; run->times && at < run->count; at++) {
+            size_t index = outline_frame_index(&trace->plan, run, at);
+            json_t *frame = new_frame(refolded_frame(trace, index));
+            if (run->times > 1 && at + 1 == run->count)
+                json_object_set_new(frame, "cycle",
+                                    json_pack("{sIsI}", "frames", (json_int_t)run->count, "times",
+                                              (json_int_t)run->times));
+            size_t left_out = outline_callers_left_out(&trace->plan, i, index);
+            if (left_out)
+                add_left_out(frame, left_out);
+            allocated(json_array_append_new(frames, frame) == 0 ? frames : NULL);
+        }
+    }
+    return frames;
+}
+
+static bool resolve_thread(writer *out, json_t *thread, const json_t *modules)
+{
+    printer to;
+    printer_init(&to, out, -1,
+                 &(cairn_format){.style = CAIRN_STYLE_JSON,
+                                 .order = is_set(thread, "outermost_first") ? CAIRN_OUTERMOST_FIRST
+                                                                            : CAIRN_INNERMOST_FIRST,
+                                 .keep_recursion = is_set(thread, "unfolded")});
+    logged_frames logged = {0};
+    refolded trace;
+    bool has_gained = read_frames(&logged, json_object_get(thread, "frames"), modules) &&
+                      refolded_init(&trace, &logged, &to);
+    if (has_gained) {
+        json_object_set_new(thread, "frames", new_frames(&trace));
+        refolded_deinit(&trace);
+    }
+    free(logged.items);
+    return has_gained;
+}
+
+static bool resolve_report(writer *out, json_t *report)
+{
+    const json_t *threads = json_object_get(report, "threads");
+    const json_t *modules = json_object_get(report, "modules");
+    size_t version = count_member(report, "version");
+    if (!version || !json_is_array(modules))
+        return false;
+    if (version > FORMAT_VERSION) {
+        report_later_format();
+        return false;
+    }
+    bool has_gained = false;
+    for (size_t i = 0; i < json_array_size(threads); i++)
+        has_gained |= resolve_thread(out, json_array_get(threads, i), modules);
+    return has_gained;
+}
+
+/* Where an object begins whose first key is "version". */
+static const char *find_report(span text)
+{
+    for (span before; take_until(&text, "\"version\"", &before);) {
+        while (take_end(&before, " "))
+            continue;
+        if (ends_with(before, "{"))
+            return span_end(before) - 1;
+    }
+    return NULL;
+}
+
+bool rewrite_json_line(writer *out, span line)
+{
+    /* A bound on the tries, each of which may read the rest of the line. */
+    enum { MAX_FAILURES = 8 };
+    const char *written = line.text, *start;
+    span rest = line;
+    for (int failures = 0; failures < MAX_FAILURES && (start = find_report(rest));) {
+        json_error_t error;
+        json_t *report = json_loadb(start, (size_t)(span_end(line) - start),
+                                    JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &error);
+        rest = span_between(start + (report ? error.position : 1), span_end(line));
+        failures += !report;
+        if (!report && span_find(rest, "\"exact\""))
+            message_once("a JSON report is left raw: %s", error.text);
+        if (report && resolve_report(out, report)) {
+            write_span(out, span_between(written, start));
+            write_value(out, report);
+            written = rest.text;
+        }
+        json_decref(report);
+    }
+    if (written == line.text)
+        return false;
+    write_span(out, span_between(written, span_end(line)));
+    return true;
+}

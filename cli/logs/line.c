@@ -1,0 +1,191 @@
+#include "logs/line.h"
+
+#include "io/memory.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+enum { ESCAPE = '\033', MAX_PID_DIGITS = 7 };
+
+/* The size of the control sequence that `text` starts with, or 0: ECMA-48, 5.4. */
+static size_t colour_code_size(const char *text, const char *end)
+{
+    if (end - text < 3 || text[0] != ESCAPE || text[1] != '[')
+        return 0;
+    const char *last = text + 2;
+    while (last < end && *last >= ' ' && *last < '@')
+        last++;
+    return last < end && *last >= '@' && *last <= '~' ? (size_t)(last + 1 - text) : 0;
+}
+
+/* The result lasts until the next call. */
+static span without_colour(span text)
+{
+    static buffer plain;
+    if (!memchr(text.text, ESCAPE, text.size))
+        return text;
+    plain.size = 0;
+    char *start = allocated(buffer_extend(&plain, text.size)), *next = start;
+    for (const char *at = text.text; at < span_end(text);) {
+        size_t code = colour_code_size(at, span_end(text));
+        if (code)
+            at += code;
+        else
+            *next++ = *at++;
+    }
+    return span_between(start, next);
+}
+
+/* Where `text` has had `count` bytes that are not colour codes, and any codes after them if asked.
+ */
+static const char *after_plain(span text, size_t count, bool skips_codes)
+{
+    const char *at = text.text;
+    while (count || (skips_codes && colour_code_size(at, span_end(text)))) {
+        size_t code = colour_code_size(at, span_end(text));
+        at += code ? code : 1;
+        count -= !code;
+    }
+    return at;
+}
+
+static bool parse_line(span plain, line_facts *facts)
+{
+    static bool (*const parsers[])(span, line_facts *) = {parse_glibc_line, parse_sanitizer_line,
+                                                          parse_own_line};
+    while (take_end(&plain, " ") || take_end(&plain, "\t"))
+        continue;
+    for (size_t i = 0; i < COUNT_OF(parsers); i++) {
+        *facts = (line_facts){0};
+        if (parsers[i](plain, facts))
+            return true;
+    }
+    return false;
+}
+
+/* Numbers that are joined, as in 09:30:00.123 or 2027-01-31, or long, tell the time. */
+static bool take_time(span *rest)
+{
+    span text = *rest;
+    bool is_time = take_digits(&text, 10).size > MAX_PID_DIGITS;
+    while (text.size > 1 && memchr(":.,-/+", text.text[0], strlen(":.,-/+")) &&
+           isdigit((unsigned char)text.text[1])) {
+        text = span_between(text.text + 1, span_end(text));
+        is_time = take_digits(&text, 10).size;
+    }
+    if (is_time)
+        *rest = text;
+    return is_time;
+}
+
+static sender sender_of(span prefix)
+{
+    sender from = {0};
+    for (span rest = prefix; rest.size;) {
+        span piece = {rest.text, 1}, after = rest;
+        uint64_t pid;
+        if (rest.text > prefix.text && isalnum((unsigned char)rest.text[-1]) &&
+            take_number(&after, "[", 10, &pid) && starts_with(after, "]:"))
+            from.pid = pid;
+        if (!isdigit((unsigned char)*rest.text))
+            rest = span_between(rest.text + 1, span_end(rest));
+        else if (take_time(&rest))
+            continue;
+        else
+            piece = take_digits(&rest, 10);
+        if (!isblank((unsigned char)*piece.text))
+            from.hash = bytes_hash((bytes){(const uint8_t *)piece.text, piece.size}, from.hash);
+    }
+    return from;
+}
+
+static void split(log_line *line, span text, span plain)
+{
+    span body = line->facts.body;
+    const char *start = after_plain(text, (size_t)(body.text - plain.text), true);
+    const char *end = after_plain(span_between(start, span_end(text)), body.size, false);
+    line->has_colour = (size_t)(end - start) != body.size;
+    if (line->has_colour)
+        end += colour_code_size(end, span_end(text));
+    line->prefix = span_between(text.text, start);
+    line->body = span_between(start, end);
+    line->suffix = span_between(end, span_end(text));
+    line->sender = sender_of(span_between(plain.text, body.text));
+}
+
+log_line *log_line_new(span text, size_t ending_size, uint64_t position)
+{
+    span plain = without_colour(text);
+    line_facts facts;
+    if (!parse_line(plain, &facts))
+        return NULL;
+    size_t size = text.size + ending_size;
+    log_line *line = allocate(1, sizeof *line + size + plain.size);
+    text.text = memcpy(line + 1, text.text, size);
+    plain.text = memcpy((char *)(line + 1) + size, plain.text, plain.size);
+    *line = (log_line){
+        .position = position, .size = size, .ending = {span_end(text), ending_size}, .holders = 1};
+    parse_line(plain, &line->facts); /* again, so that the facts point into the copy */
+    split(line, text, plain);
+    return line;
+}
+
+void log_line_release(log_line *line)
+{
+    while (line && --line->holders == 0) {
+        log_line *home = line->home;
+        free(line->replacement);
+        free(line);
+        line = home;
+    }
+}
+
+void log_line_remove(log_line *line)
+{
+    if (!line->replacement)
+        line->replacement = allocate(1, 1);
+}
+
+static void append(log_line *line, const span *pieces, size_t count)
+{
+    /* The last line of a log may have no ending, and still become several. */
+    span separator = span_of(line->replacement_size && !line->ending.size ? "\n" : "");
+    char storage[512];
+    writer out = writer_to_memory(storage, sizeof storage);
+    write_span(&out, separator);
+    write_span(&out, line->prefix);
+    for (size_t i = 0; i < count; i++)
+        write_span(&out, pieces[i]);
+    write_span(&out, line->suffix);
+    write_span(&out, line->ending);
+    const char *text = allocated(writer_text(&out));
+    line->replacement =
+        allocated(realloc(line->replacement, line->replacement_size + out.size + 1));
+    memcpy(line->replacement + line->replacement_size, text, out.size);
+    line->replacement_size += out.size;
+    writer_deinit(&out);
+}
+
+void log_line_add(log_line *line, span body)
+{
+    append(line, &body, 1);
+}
+
+void log_line_add_renumbered(log_line *line, const log_line *original, uint64_t number)
+{
+    char storage[sizeof "#18446744073709551615"];
+    writer label = writer_to_memory(storage, sizeof storage);
+    span rest = original->body;
+    uint64_t old_number;
+    if (take_number(&rest, "#", 10, &old_number))
+        write_format(&label, "#%llu", (unsigned long long)number);
+    append(line, (span[]){{label.text, label.size}, rest}, 2);
+}
+
+log_line *log_line_replaced(uint64_t position, size_t size, span replacement)
+{
+    log_line *line = allocate(1, sizeof *line);
+    *line = (log_line){.position = position, .size = size, .is_settled = true, .holders = 1};
+    log_line_add(line, replacement);
+    return line;
+}

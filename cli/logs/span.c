@@ -1,0 +1,73 @@
+#include "logs/span.h"
+
+#include <ctype.h>
+
+const char *span_find_last(span piece, const char *wanted)
+{
+    const char *found;
+    for (size_t left = piece.size; left && (found = memrchr(piece.text, *wanted, left));) {
+        if (starts_with(span_between(found, span_end(piece)), wanted))
+            return found;
+        left = (size_t)(found - piece.text);
+    }
+    return NULL;
+}
+
+bool take_until(span *piece, const char *separator, span *before)
+{
+    const char *found = span_find(*piece, separator);
+    if (!found)
+        return false;
+    *before = span_between(piece->text, found);
+    *piece = span_between(found + strlen(separator), span_end(*piece));
+    return true;
+}
+
+static bool is_digit(char c, int base)
+{
+    return base == 16 ? isxdigit((unsigned char)c) : isdigit((unsigned char)c);
+}
+
+span take_digits(span *piece, int base)
+{
+    span digits = {piece->text, 0};
+    while (digits.size < piece->size && is_digit(piece->text[digits.size], base))
+        digits.size++;
+    *piece = span_between(span_end(digits), span_end(*piece));
+    return digits;
+}
+
+static bool value_of(span digits, int base, uint64_t *value)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < digits.size; i++) {
+        int c = digits.text[i];
+        if (__builtin_mul_overflow(sum, base, &sum) ||
+            __builtin_add_overflow(sum, isdigit(c) ? c - '0' : tolower(c) - 'a' + 10, &sum))
+            return false;
+    }
+    if (digits.size)
+        *value = sum;
+    return digits.size;
+}
+
+bool take_number(span *piece, const char *opening, int base, uint64_t *value)
+{
+    span rest = *piece;
+    if (!take_start(&rest, opening) || !value_of(take_digits(&rest, base), base, value))
+        return false;
+    *piece = rest;
+    return true;
+}
+
+bool take_last_number(span *piece, const char *opening, int base, uint64_t *value)
+{
+    span rest = *piece;
+    while (rest.size && is_digit(span_end(rest)[-1], base))
+        rest.size--;
+    span digits = span_between(span_end(rest), span_end(*piece));
+    if (!take_end(&rest, opening) || !value_of(digits, base, value))
+        return false;
+    *piece = rest;
+    return true;
+}

@@ -1,0 +1,80 @@
+/* A borrowed piece of a log, which may hold any bytes, and ways to take it apart. Each take_
+ * function leaves the span as it was when it returns false. */
+#pragma once
+
+#include "base/writer.h"
+
+typedef struct span {
+    const char *text;
+    size_t size;
+} span;
+
+static inline span span_between(const char *start, const char *end)
+{
+    return (span){start, (size_t)(end - start)};
+}
+
+static inline span span_of(const char *text)
+{
+    return (span){text, strlen(text)};
+}
+
+static inline const char *span_end(span piece)
+{
+    return piece.text + piece.size;
+}
+
+static inline bool span_equal(span a, span b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.text, b.text, a.size) == 0);
+}
+
+/* NULL if it is not there. */
+static inline const char *span_find(span piece, const char *wanted)
+{
+    return piece.size ? memmem(piece.text, piece.size, wanted, strlen(wanted)) : NULL;
+}
+
+const char *span_find_last(span piece, const char *wanted);
+
+static inline bool starts_with(span piece, const char *start)
+{
+    return piece.size >= strlen(start) && memcmp(piece.text, start, strlen(start)) == 0;
+}
+
+static inline bool ends_with(span piece, const char *end)
+{
+    return piece.size >= strlen(end) &&
+           memcmp(span_end(piece) - strlen(end), end, strlen(end)) == 0;
+}
+
+static inline bool take_start(span *piece, const char *start)
+{
+    if (!starts_with(*piece, start))
+        return false;
+    *piece = span_between(piece->text + strlen(start), span_end(*piece));
+    return true;
+}
+
+static inline bool take_end(span *piece, const char *end)
+{
+    if (!ends_with(*piece, end))
+        return false;
+    piece->size -= strlen(end);
+    return true;
+}
+
+/* Splits around the first `separator`, and keeps what follows it. */
+bool take_until(span *piece, const char *separator, span *before);
+
+/* Digits in base 10 or 16, of any number. */
+span take_digits(span *piece, int base);
+
+/* `opening`, then a number that fits 64 bits. */
+bool take_number(span *piece, const char *opening, int base, uint64_t *value);
+bool take_last_number(span *piece, const char *opening, int base, uint64_t *value);
+
+static inline void write_span(writer *out, span piece)
+{
+    write_bytes(out, piece.text, piece.size);
+}

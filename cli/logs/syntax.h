@@ -1,0 +1,64 @@
+/* What one line of a log says, if it is part of a trace. The text comes without colour codes or
+ * blanks at its end, and may begin with anything, such as a timestamp. docs/formats.md has the
+ * grammar of cairn's lines. */
+#pragma once
+
+#include "logs/span.h"
+
+#include <cairn/trace.h>
+
+typedef enum line_kind {
+    LINE_RAW,       /* a frame of cairn's with no source line */
+    LINE_RESOLVED,  /* anyone's frame that needs nothing but perhaps a new number */
+    LINE_FOLD,      /* [previous 3 frames repeated 900 times in all] */
+    LINE_LEFT_OUT,  /* [12 frames left out] */
+    LINE_MODULE,    /* [cairn-module/1 ...] */
+    LINE_GLIBC,     /* ./app(main+0x31) [0x55c57442323c] */
+    LINE_SANITIZER, /* #1 0x564e591353e0  (/opt/app+0x13e0) */
+    LINE_SUMMARY,   /* SUMMARY: AddressSanitizer: SEGV (/opt/app+0x1384) */
+} line_kind;
+
+/* What is absent is empty or 0. */
+typedef struct line_facts {
+    line_kind kind;
+    span body;         /* the line without the log's prefix */
+    cairn_style style; /* a sanitizer's frames are numbered like the default style's */
+
+    uint64_t number;
+    uint64_t address;
+    uint64_t offset; /* within `function` in a raw or glibc frame that has one, else the module */
+    span function;
+    span module;
+    span build_id;
+    bool has_offset, is_exact, is_signal_frame, is_tail_call;
+
+    uint64_t count, times; /* of frames that are folded or left out */
+
+    /* A module line's base is in `address`. */
+    cairn_format format;
+    span listed; /* see take_listed_frame */
+} line_facts;
+
+static inline bool is_foreign(const line_facts *facts)
+{
+    return facts->kind >= LINE_GLIBC;
+}
+
+/* These return false, and leave `facts` in any state, for a line that is not theirs. */
+bool parse_own_line(span text, line_facts *facts);
+bool parse_glibc_line(span text, line_facts *facts);
+bool parse_sanitizer_line(span text, line_facts *facts);
+
+/* Finds the "#3 " of a numbered frame: sets the number, style and body, and returns the rest. */
+bool find_frame_number(span text, line_facts *facts, span *rest);
+
+typedef struct listed_frame {
+    uint64_t offset;
+    uint64_t function_offset;
+    bool is_named;
+} listed_frame;
+
+/* The next of the raw frames that a module line stands for. */
+bool take_listed_frame(span *listed, listed_frame *frame);
+
+void report_later_format(void);

@@ -1,0 +1,110 @@
+#!/usr/bin/env bash
+# The traces of glibc and of the sanitizers.
+# sanitize: yes
+source "$(dirname "$0")/logs.sh"
+
+source=$SUITE_DIR/foreign.c
+
+# build COMPILER FLAG...: ./app is stripped, and symbols/ has its debug file.
+build() {
+    mkdir -p symbols
+    "$@" -g -Wl,--build-id "$source" -o full
+    objcopy --only-keep-debug full symbols/blob
+    strip full -o app
+}
+
+at() {
+    echo "foreign.c:$(marker_line "$source" "$1")"
+}
+
+expect_glibc_frames() {
+    expect_equal "$(grep -oP '\] \K\w+ at .*foreign.c:\d+' stdout | sed 's| at .*/| |' | xargs)" \
+        "print $(at print) load $(at load) exported $(at exported) main $(at main)"
+}
+
+# glibc_resolves FLAG...
+glibc_resolves() {
+    build "$@"
+    run ./app handle
+    mv stdout strings && mv stderr descriptor
+    local log
+    for log in strings descriptor; do
+        succeed cairn resolve --debug-path symbols $log
+        expect_glibc_frames
+        expect_match stderr 'taking ./app for the build that ran'
+        expect_same <(sed -E 's/(\[0x[0-9a-f]+\]) .*/\1/' stdout | uniq) $log
+    done
+}
+
+test_glibc() {
+    glibc_resolves gcc -O1
+    glibc_resolves gcc -O2 -rdynamic
+    glibc_resolves clang -O2 -no-pie
+    glibc_resolves gcc -O1 -no-pie -rdynamic
+}
+
+test_glibc_from_another_machine() {
+    build gcc -O2 -rdynamic
+    trace_of ./app handle >log
+    rm app
+    succeed cairn resolve --debug-path symbols log
+    expect_count stderr 'cannot find ./app: put it' 1
+    mv symbols/blob symbols/app.debug
+    succeed cairn resolve --debug-path symbols log
+    expect_glibc_frames
+}
+
+test_glibc_with_a_space_in_the_path() {
+    build gcc -O2
+    mkdir 'my folder' && mv app 'my folder'
+    trace_of "$PWD/my folder/app" handle | sed 's/^/09:30:00 app[7]: /' >log
+    succeed cairn resolve --debug-path symbols log
+    expect_glibc_frames
+}
+
+test_a_rebuilt_program_is_refused() {
+    build gcc -O2
+    trace_of ./app handle >old
+    build gcc -O2 -DSHIFTED
+    trace_of ./app handle >new
+    cat old new | succeed cairn resolve --debug-path symbols
+    expect_glibc_frames
+    expect_same <(grep '^./app.*\]$' stdout) <(grep '^./app' old)
+    expect_count stderr 'ignoring ./app: .* another build' 1
+}
+
+own_frames() {
+    grep -E 'foreign\.c' "$1" |
+        sed -E 's/0x[0-9a-f]+ in //; s/ \((full|app)\+.*//; s/(c:[0-9]+):[0-9]+/\1/; s/ $//'
+}
+
+# The sanitizer's own symbolizer is the referee. sanitizer_resolves COMPILER SANITIZER ARGUMENT...
+sanitizer_resolves() {
+    build "$1" -O1 -fsanitize="$2"
+    trace_of ./full "${@:3}" >expected
+    ASAN_OPTIONS=symbolize=0 TSAN_OPTIONS=symbolize=0 trace_of ./app "${@:3}" >unsymbolized
+    trace_of ./app "${@:3}" >stripped
+    expect_match expected "load .*$(at load)"
+    # ThreadSanitizer names no folder, and clang's build IDs need none.
+    cp app symbols
+    [[ $1 == gcc ]] || rm app
+    local log
+    for log in unsymbolized stripped; do
+        expect_no_match $log 'foreign\.c'
+        succeed cairn resolve --debug-path symbols $log
+        expect_same <(own_frames stdout) <(own_frames expected)
+    done
+}
+
+test_address_sanitizer() {
+    sanitizer_resolves gcc address free
+    sanitizer_resolves gcc address
+    sanitizer_resolves clang address free
+}
+
+test_thread_sanitizer() {
+    sanitizer_resolves gcc thread free
+    sanitizer_resolves clang thread free
+}
+
+run_tests "$@"
