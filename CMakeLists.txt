@@ -26,9 +26,11 @@ if(CAIRN_SANITIZE)
 endif()
 
 include(GNUInstallDirs)
+include(preload/crash/StaticFlags.cmake)
 include(cmake/BuildTree.cmake)
 
 add_subdirectory(src)
+add_subdirectory(preload/crash)
 if(CAIRN_COMMAND)
   add_subdirectory(cli)
 endif()

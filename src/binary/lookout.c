@@ -1,5 +1,6 @@
 #include "binary/lookout.h"
 
+#include "base/startup.h"
 #include "base/writer.h"
 #include "binary/search.h"
 
@@ -161,7 +162,7 @@ void look_in_build_id_folders(lookout *search)
 /* The places are those of debuginfod-client-config(7). An empty file there records a miss. */
 static void look_in_cache(lookout *search, const char *variable, const char *below)
 {
-    const char *folder = secure_getenv(variable);
+    const char *folder = setting(variable);
     if (!folder || !*folder || lookout_is_done(search))
         return;
     char storage[192];
@@ -182,7 +183,7 @@ void look_everywhere_else(lookout *search)
     if (!has_usable_id(search) || lookout_is_done(search))
         return;
     visit_debug_path(search->build_id, try_path, search);
-    if (secure_getenv("DEBUGINFOD_CACHE_PATH")) {
+    if (setting("DEBUGINFOD_CACHE_PATH")) {
         look_in_cache(search, "DEBUGINFOD_CACHE_PATH", "");
     } else {
         look_in_cache(search, "HOME", "/.debuginfod_client_cache");

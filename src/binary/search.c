@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/cursor.h"
 #include "base/file.h"
+#include "base/startup.h"
 #include "elf/elf.h"
 
 #include <cairn/trace.h>
@@ -42,7 +43,7 @@ void cairn_set_debug_path(const char *folders)
 const char *debug_path(void)
 {
     const char *folders = chosen_path;
-    return folders ?: secure_getenv("CAIRN_DEBUG_PATH") ?: "";
+    return folders ?: setting("CAIRN_DEBUG_PATH") ?: "";
 }
 
 bool next_folder(const char **folders, bytes *folder)

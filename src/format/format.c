@@ -1,11 +1,14 @@
 #include "format/format.h"
 
+#include "binary/findings.h"
 #include "format/escape.h"
 #include "format/json.h"
 #include "format/line.h"
 #include "format/source.h"
 
 #include <inttypes.h>
+
+enum { MOST_FINDINGS = 3 };
 
 static const char *module_name(const trace_module *home)
 {
@@ -86,6 +89,25 @@ void print_module_line(const printer *to, const outline *plan, const trace_modul
     write_char(to->out, '\n');
 }
 
+/* Why a module's frames lack lines, where the user can do something about it. */
+static void print_findings(const printer *to, const trace_module *home)
+{
+    const module *loaded = frame_module(home->frame);
+    const binary *program = loaded ? atomic_load(&loaded->binary) : NULL;
+    if (!program || home->has_lines)
+        return;
+    size_t count = 0;
+    for (const finding *next = binary_findings(program); next && count < MOST_FINDINGS;
+         next = finding_next(next)) {
+        if (next->kind != FINDING_IGNORED && next->kind != FINDING_DAMAGED)
+            continue;
+        write_string(to->out, "    [note: ");
+        write_escaped(to->out, next->text);
+        write_string(to->out, "]\n");
+        count++;
+    }
+}
+
 static void print_early_end(const printer *to, walk_end end)
 {
     if (end != WALK_COMPLETE)
@@ -124,6 +146,8 @@ void print_frames(const printer *to, frame_list trace, detail_source details)
     const trace_module *home;
     for (size_t i = 0; is_ours && (home = outline_module(&plan, i)); i++)
         print_module_line(to, &plan, home);
+    for (size_t i = 0; is_ours && (home = outline_module(&plan, i)); i++)
+        print_findings(to, home);
     outline_deinit(&plan);
 }
 

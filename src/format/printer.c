@@ -1,20 +1,13 @@
 #include "format/printer.h"
 
+#include "base/startup.h"
 #include "format/escape.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-typedef struct environment {
-    cairn_style style;
-    bool refuses_colour;
-} environment;
-
 static _Atomic cairn_style chosen_style;
-static environment noted;
-static atomic_bool is_noted;
 
 void cairn_set_style(cairn_style style)
 {
@@ -44,20 +37,10 @@ cairn_style style_named(const char *name)
     return CAIRN_STYLE_AUTO;
 }
 
-static environment read_environment(void)
+static bool wants_colour(void)
 {
-    if (is_noted)
-        return noted;
-    const char *no_colour = secure_getenv("NO_COLOR");
-    const char *terminal = secure_getenv("TERM");
-    return (environment){style_named(secure_getenv("CAIRN_STYLE")),
-                         (no_colour && *no_colour) || (terminal && is_word(terminal, "dumb"))};
-}
-
-void printer_note_environment(void)
-{
-    noted = read_environment();
-    is_noted = true;
+    const char *no_colour = setting("NO_COLOR"), *terminal = setting("TERM");
+    return !(no_colour && *no_colour) && !(terminal && is_word(terminal, "dumb"));
 }
 
 static bool is_style(cairn_style style)
@@ -69,7 +52,7 @@ cairn_style style_in_force(void)
 {
     cairn_style style = chosen_style;
     if (!is_style(style))
-        style = read_environment().style;
+        style = style_named(setting("CAIRN_STYLE"));
     return is_style(style) ? style : CAIRN_STYLE_DEFAULT;
 }
 
@@ -95,7 +78,7 @@ void printer_init(printer *to, writer *out, int fd, const cairn_format *format)
     if (fd < 0 || own->style == CAIRN_STYLE_JSON || own->format_frame || !isatty(fd))
         return;
     to->shows_source = true;
-    to->has_colour = !read_environment().refuses_colour;
+    to->has_colour = wants_colour();
     /* The C library's getcwd may allocate. */
     if (syscall(SYS_getcwd, to->folder, sizeof to->folder) < 0)
         to->folder[0] = '\0';

@@ -23,8 +23,6 @@ void printer_init(printer *to, writer *out, int fd, const cairn_format *format);
 cairn_style style_named(const char *name);
 /* What cairn_set_style or CAIRN_STYLE chose, else the default. */
 cairn_style style_in_force(void);
-/* Reads the environment for the last time: a crash may have overwritten it. */
-void printer_note_environment(void);
 
 /* Copies a public struct that begins with its size. Fields that the user's lacks are zero. */
 void copy_sized_struct(void *ours, size_t our_size, const void *theirs);

@@ -1,11 +1,11 @@
 #include "space/self.h"
 
+#include "base/startup.h"
 #include "elf/elf.h"
 #include "space/self_memory.h"
 #include "space/self_module.h"
 
 #include <dlfcn.h>
-#include <sys/auxv.h>
 
 enum { MAX_MODULES = 65536 };
 
@@ -41,9 +41,9 @@ static void read_headers(self_module *loaded)
     uintptr_t first = 0;
     size_t count = 0;
     if (loaded->is_program) {
-        first = getauxval(AT_PHDR);
-        count = getauxval(AT_PHNUM);
-        loaded->base.entry = getauxval(AT_ENTRY);
+        first = auxiliary_value(AT_PHDR);
+        count = auxiliary_value(AT_PHNUM);
+        loaded->base.entry = auxiliary_value(AT_ENTRY);
     } else if (self_read(loaded->loader_start, &header, sizeof header) &&
                memcmp(header.e_ident, ELFMAG, SELFMAG) == 0) {
         first = loaded->loader_start + header.e_phoff;
@@ -84,7 +84,7 @@ static void read_segments(self_module *loaded)
 static bool came_with_program(const struct link_map *wanted)
 {
     struct dl_find_object loader;
-    if (_dl_find_object((void *)getauxval(AT_BASE), &loader) != 0)
+    if (_dl_find_object((void *)auxiliary_value(AT_BASE), &loader) != 0)
         return false;
     struct link_map map = {.l_prev = loader.dlfo_link_map};
     for (size_t i = 0; i < MAX_MODULES && map.l_prev != wanted; i++)
@@ -96,7 +96,7 @@ static bool came_with_program(const struct link_map *wanted)
 static bool is_program(const struct link_map *map)
 {
     struct dl_find_object program;
-    return _dl_find_object((void *)getauxval(AT_ENTRY), &program) == 0 &&
+    return _dl_find_object((void *)auxiliary_value(AT_ENTRY), &program) == 0 &&
            program.dlfo_link_map == map;
 }
 
@@ -211,8 +211,8 @@ uint32_t self_load_number(const module *loaded)
 void self_each_module(void (*visit)(module *module, void *context), void *context)
 {
     struct dl_find_object found;
-    module *program = module_at(&self_space, getauxval(AT_ENTRY));
-    if (!program || _dl_find_object((void *)getauxval(AT_ENTRY), &found) != 0)
+    module *program = module_at(&self_space, auxiliary_value(AT_ENTRY));
+    if (!program || _dl_find_object((void *)auxiliary_value(AT_ENTRY), &found) != 0)
         return;
     visit(program, context);
     struct link_map map = *found.dlfo_link_map;

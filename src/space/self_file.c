@@ -1,6 +1,7 @@
 /* Finds the file that a module of this process was loaded from. */
 #include "space/self_module.h"
 
+#include "base/startup.h"
 #include "base/writer.h"
 #include "elf/elf.h"
 #include "space/maps.h"
@@ -8,7 +9,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -34,7 +34,7 @@ static bool find_mapping(uint64_t address, buffer *text, mapping *line)
 
 static bool is_vdso(const self_module *loaded)
 {
-    return loaded->loader_start && loaded->loader_start == getauxval(AT_SYSINFO_EHDR);
+    return loaded->loader_start && loaded->loader_start == auxiliary_value(AT_SYSINFO_EHDR);
 }
 
 /* Run as `ld.so PROGRAM`, a process has the loader as its executable, and no interpreter. */
@@ -42,7 +42,7 @@ static bool is_executable(const self_module *loaded)
 {
     const ElfW(Phdr) *segments = (const void *)loaded->segments.data;
     for (size_t i = 0; i < loaded->segments.size / sizeof *segments; i++)
-        if (segments[i].p_type == PT_INTERP && !getauxval(AT_BASE))
+        if (segments[i].p_type == PT_INTERP && !auxiliary_value(AT_BASE))
             return false;
     return loaded->is_program;
 }
@@ -60,7 +60,7 @@ static const char *executable_path(buffer *text)
 static char *copy_given_path(const self_module *loaded)
 {
     const char *path =
-        loaded->is_program ? (const char *)getauxval(AT_EXECFN) : loaded->loader_name;
+        loaded->is_program ? (const char *)auxiliary_value(AT_EXECFN) : loaded->loader_name;
     char storage[256];
     writer joined = writer_to_memory(storage, sizeof storage);
     if (path && path[0] != '/' && start_folder[0] == '/' && !is_vdso(loaded))

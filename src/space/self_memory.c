@@ -1,11 +1,12 @@
 #include "space/self_memory.h"
 
+#include "base/startup.h"
+
 #include <errno.h>
 #include <linux/futex.h>
 #include <linux/mman.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -61,7 +62,7 @@ static bool pages_are_readable(uintptr_t start, uintptr_t end)
  * other thread's descriptor above that thread's. */
 static uintptr_t stack_top(void)
 {
-    return gettid() == getpid() ? getauxval(AT_RANDOM) : (uintptr_t)pthread_self();
+    return gettid() == getpid() ? auxiliary_value(AT_RANDOM) : (uintptr_t)pthread_self();
 }
 
 /* An address is on this thread's stack if no gap or guard page lies between it and the top. */

@@ -17,7 +17,7 @@ static const char *build_id_text(space *process, bytes build_id)
     return copy;
 }
 
-static cairn_frame frame_without_names(space *process, located_address where)
+cairn_frame frame_without_names(space *process, located_address where)
 {
     cairn_frame frame = {.address = (uintptr_t)where.address.value,
                          .exact = where.address.is_exact,

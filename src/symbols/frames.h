@@ -21,5 +21,8 @@ typedef struct frame_group {
 /* Lasts as long as the space. NULL when memory is exhausted. */
 const frame_group *frames_at(space *process, located_address where);
 
+/* Opens no file. Its strings last as long as the space. */
+cairn_frame frame_without_names(space *process, located_address where);
+
 /* The module that one of those frames lies in, or NULL. */
 const module *frame_module(const cairn_frame *frame);

@@ -1,0 +1,225 @@
+/* libcairn-crash: turns crash reports on at start-up, and wraps the few functions of the C library
+ * that would otherwise lose one. It is one file, so that a static link takes all of it or none. */
+#include "crash/hooks.h"
+#include "crash/signals.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <threads.h>
+#include <unistd.h>
+
+/* StaticFlags.cmake has the same list, for --wrap. */
+#define EACH_WRAPPED(DO) \
+    DO(pthread_create)   \
+    DO(thrd_create)      \
+    DO(pthread_sigmask)  \
+    DO(sigprocmask)      \
+    DO(sigaction)        \
+    DO(chroot)           \
+    DO(setuid)           \
+    DO(seteuid)          \
+    DO(setreuid)         \
+    DO(setresuid)
+
+// NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses): the linker's names
+#ifdef CAIRN_STATIC
+#define DECLARE(name) CAIRN_API __typeof__(name) __wrap_##name, __real_##name;
+#define NEXT(name) __real_##name
+#else
+/* Another library's constructor may call a wrapper before ours has run. */
+#define DECLARE(name)                                                        \
+    CAIRN_API __typeof__(name) __wrap_##name;                                \
+    CAIRN_API __typeof__(name) name __attribute__((alias("__wrap_" #name))); \
+    static _Atomic(void *) next_##name;
+#define NEXT(name) ((__typeof__(name) *)find_next(&next_##name, #name))
+
+static void *find_next(_Atomic(void *) *known, const char *name)
+{
+    if (!*known)
+        *known = dlsym(RTLD_NEXT, name);
+    return *known;
+}
+#endif
+#define LOOK_UP(name) (void)NEXT(name);
+#define WRAPPER(name) __wrap_##name
+EACH_WRAPPED(DECLARE)
+// NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses)
+
+#define hooks cairn_crash_hooks_
+
+CAIRN_API const char cairn_crash_anchor = 0;
+
+typedef int mask_function(int how, const sigset_t *set, sigset_t *before);
+
+/* A fault whose signal is blocked ends the process unreported. So those that we handle stay
+ * unblocked, and the program is shown the mask that it asked for. */
+static int change_mask(mask_function *next, int how, const sigset_t *set, sigset_t *before)
+{
+    uint64_t *feigned = hooks.feigned_mask(), was_feigned = *feigned;
+    sigset_t real;
+    if (set) {
+        uint64_t asked = signal_bits(set);
+        uint64_t spared = how == SIG_UNBLOCK ? 0 : hooks.handled_among(asked & FAULT_SIGNALS);
+        sigemptyset(&real);
+        set_signal_bits(&real, asked & ~spared);
+        *feigned = how == SIG_SETMASK ? spared : (was_feigned & ~asked) | spared;
+    }
+    int result = next(how, set ? &real : NULL, before);
+    if (result != 0)
+        *feigned = was_feigned;
+    else if (before)
+        set_signal_bits(before, signal_bits(before) | was_feigned);
+    return result;
+}
+
+int WRAPPER(pthread_sigmask)(int how, const sigset_t *set, sigset_t *before)
+{
+    return change_mask(NEXT(pthread_sigmask), how, set, before);
+}
+
+int WRAPPER(sigprocmask)(int how, const sigset_t *set, sigset_t *before)
+{
+    return change_mask(NEXT(sigprocmask), how, set, before);
+}
+
+/* The same for the mask that a handler runs with. */
+int WRAPPER(sigaction)(int signal, const struct sigaction *action, struct sigaction *before)
+{
+    static _Atomic uint64_t feigned[NSIG];
+    if (signal <= 0 || signal >= NSIG || CRASH_SIGNALS & SIGNAL_BIT(signal))
+        return NEXT(sigaction)(signal, action, before);
+    struct sigaction real;
+    uint64_t spared = 0;
+    if (action) {
+        real = *action;
+        spared = hooks.handled_among(signal_bits(&real.sa_mask) & FAULT_SIGNALS);
+        set_signal_bits(&real.sa_mask, signal_bits(&real.sa_mask) & ~spared);
+    }
+    int result = NEXT(sigaction)(signal, action ? &real : NULL, before);
+    if (result != 0)
+        return result;
+    uint64_t was_spared = action ? atomic_exchange(&feigned[signal], spared) : feigned[signal];
+    if (before)
+        set_signal_bits(&before->sa_mask, signal_bits(&before->sa_mask) | was_spared);
+    return 0;
+}
+
+/* For a mask that was inherited, or set by a thread attribute. */
+static void unblock_faults(uint64_t feigned)
+{
+    sigset_t mask;
+    NEXT(pthread_sigmask)(SIG_BLOCK, NULL, &mask);
+    set_signal_bits(&mask, signal_bits(&mask) | feigned);
+    if (signal_bits(&mask) & FAULT_SIGNALS)
+        change_mask(NEXT(pthread_sigmask), SIG_SETMASK, &mask, NULL);
+}
+
+/* Travels in the new thread's signal stack: freeing memory there would give it a malloc arena. */
+typedef struct thread_start {
+    union {
+        void *(*posix)(void *);
+        thrd_start_t c11;
+    } routine;
+    void *argument;
+    uint64_t feigned_mask;
+} thread_start;
+
+/* Not inlined, so that its callers have no locals, end in a jump, and leave no frame in traces. */
+__attribute__((noinline)) static void begin_thread(thread_start *start)
+{
+    uint64_t feigned = start->feigned_mask;
+    hooks.signal_stack_adopt(start);
+    unblock_faults(feigned);
+    errno = 0;
+}
+
+static void *begin_posix_thread(void *stack)
+{
+    void *(*routine)(void *) = ((thread_start *)stack)->routine.posix;
+    void *argument = ((thread_start *)stack)->argument;
+    begin_thread(stack);
+    return routine(argument);
+}
+
+static int begin_c11_thread(void *stack)
+{
+    thrd_start_t routine = ((thread_start *)stack)->routine.c11;
+    void *argument = ((thread_start *)stack)->argument;
+    begin_thread(stack);
+    return routine(argument);
+}
+
+int WRAPPER(pthread_create)(pthread_t *thread, const pthread_attr_t *attributes,
+                            void *(*routine)(void *), void *argument)
+{
+    thread_start *start = hooks.signal_stack_new();
+    if (!start)
+        return NEXT(pthread_create)(thread, attributes, routine, argument);
+    sigset_t own_mask;
+    bool inherits = !attributes || pthread_attr_getsigmask_np(attributes, &own_mask) != 0;
+    *start = (thread_start){{.posix = routine}, argument, inherits ? *hooks.feigned_mask() : 0};
+    int error = NEXT(pthread_create)(thread, attributes, begin_posix_thread, start);
+    if (error)
+        hooks.signal_stack_free(start);
+    return error;
+}
+
+int WRAPPER(thrd_create)(thrd_t *thread, thrd_start_t routine, void *argument)
+{
+    thread_start *start = hooks.signal_stack_new();
+    if (!start)
+        return NEXT(thrd_create)(thread, routine, argument);
+    *start = (thread_start){{.c11 = routine}, argument, *hooks.feigned_mask()};
+    int result = NEXT(thrd_create)(thread, begin_c11_thread, start);
+    if (result != thrd_success)
+        hooks.signal_stack_free(start);
+    return result;
+}
+
+/* A daemon closes every descriptor, ours too, and then gives up its way to the report file. */
+static void hold_report_file(void)
+{
+    int saved_errno = errno;
+    hooks.report_file_hold();
+    errno = saved_errno;
+}
+
+int WRAPPER(chroot)(const char *path)
+{
+    hold_report_file();
+    return NEXT(chroot)(path);
+}
+
+int WRAPPER(setuid)(uid_t user)
+{
+    hold_report_file();
+    return NEXT(setuid)(user);
+}
+
+int WRAPPER(seteuid)(uid_t effective)
+{
+    hold_report_file();
+    return NEXT(seteuid)(effective);
+}
+
+int WRAPPER(setreuid)(uid_t real, uid_t effective)
+{
+    hold_report_file();
+    return NEXT(setreuid)(real, effective);
+}
+
+int WRAPPER(setresuid)(uid_t real, uid_t effective, uid_t saved)
+{
+    hold_report_file();
+    return NEXT(setresuid)(real, effective, saved);
+}
+
+/* The first priority that is not reserved: before a static program's own constructors. */
+__attribute__((constructor(101))) static void start_up(void)
+{
+    EACH_WRAPPED(LOOK_UP) /* now, since dlsym is not signal-safe */
+    cairn_crash_install(&(cairn_crash_options){.keep_handlers = true});
+    unblock_faults(0);
+}

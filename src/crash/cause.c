@@ -1,0 +1,244 @@
+#include "crash/cause.h"
+
+#include "base/writer.h"
+#include "crash/arch/arch.h"
+
+#include <elf.h>
+#include <signal.h>
+
+enum {
+    NULL_PAGE_SIZE = 4096,
+    PROBE_REACH = 16 * 1024, /* how far below the stack pointer compilers touch the stack */
+    LARGEST_FRAME = 1 << 30,
+    ABORT_DEPTH = 16,
+    CODE_SECCOMP = 1,
+};
+
+static const struct {
+    int signal, code;
+    const char *reason;
+} coded_reasons[] = {
+    {SIGFPE, FPE_INTDIV, "integer divide by zero (or INT_MIN / -1)"},
+    {SIGFPE, FPE_INTOVF, "integer overflow"},
+    {SIGFPE, FPE_FLTDIV, "floating-point divide by zero"},
+    {SIGFPE, FPE_FLTOVF, "floating-point overflow"},
+    {SIGFPE, FPE_FLTUND, "floating-point underflow"},
+    {SIGFPE, FPE_FLTRES, "inexact floating-point result"},
+    {SIGFPE, FPE_FLTINV, "invalid floating-point operation"},
+    {SIGFPE, 0, "arithmetic error"},
+    {SIGILL, ILL_PRVOPC, "privileged instruction"},
+    {SIGILL, ILL_PRVREG, "privileged register"},
+    {SIGILL, 0, "illegal instruction"},
+    {SIGTRAP, TRAP_TRACE, "single step with no debugger"},
+    {SIGTRAP, 0, "breakpoint or trap instruction"},
+    {SIGSYS, 0, "bad system call"},
+    {SIGBUS, BUS_ADRALN, "misaligned memory access"},
+    {SIGBUS, BUS_MCEERR_AR, "hardware memory error"},
+    {SIGBUS, BUS_MCEERR_AO, "hardware memory error"},
+    {SIGBUS, BUS_OBJERR, "hardware error"},
+    {SIGSEGV, SEGV_MTEAERR, "memory tag mismatch"},
+    {SIGSEGV, SEGV_MTESERR, "memory tag mismatch"},
+};
+
+/* The functions that lead to abort. Debug data puts __GI_ before some of the C library's. */
+static const struct {
+    const char *function, *reason;
+} abort_reasons[] = {
+    {"__assert_fail", "failed assertion"},
+    {"__assert_perror_fail", "failed assertion"},
+    {"__stack_chk_fail", "abort: a buffer on the stack was overrun (stack smashing)"},
+    {"__chk_fail", "abort: a buffer overflow was caught"},
+    {"malloc_printerr", "abort: heap corruption, or an invalid or double free"},
+    {"std::terminate()", "abort: uncaught C++ exception, or std::terminate"},
+    {"std::terminate", "abort: uncaught C++ exception, or std::terminate"},
+    {"abort", "abort was called"},
+};
+
+static const char *coded_reason(const fault *event)
+{
+    for (size_t i = 0; i < COUNT_OF(coded_reasons); i++)
+        if (coded_reasons[i].signal == event->signal &&
+            (coded_reasons[i].code == event->code || !coded_reasons[i].code))
+            return coded_reasons[i].reason;
+    return NULL;
+}
+
+static bool was_called_by(frame_list trace, const char *function)
+{
+    static const char prefix[] = "__GI_";
+    for (size_t i = 0; i < trace.count && i < ABORT_DEPTH && !trace.frames[i]->signal_frame; i++) {
+        const char *name = trace.frames[i]->function;
+        if (name && strncmp(name, prefix, strlen(prefix)) == 0)
+            name += strlen(prefix);
+        if (name && strcmp(name, function) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void write_sender(writer *out, const fault *event)
+{
+    if (event->code != SI_USER && event->code != SI_TKILL && event->code != SI_QUEUE) {
+        write_string(out, "sent by a timer or an asynchronous request");
+    } else if (event->sender != event->pid) {
+        write_format(out, event->sender ? "sent by process %d" : "sent by another process",
+                     event->sender);
+    } else if (event->signal != SIGABRT) {
+        write_string(out, "raised by the program itself");
+    } else {
+        size_t i = 0;
+        while (i < COUNT_OF(abort_reasons) &&
+               !was_called_by(event->trace, abort_reasons[i].function))
+            i++;
+        write_string(out, i < COUNT_OF(abort_reasons) ? abort_reasons[i].reason
+                                                      : "aborted by the program itself");
+    }
+}
+
+static uint64_t stack_pointer(const fault *event)
+{
+    return event->registers->values[event->space->machine->sp];
+}
+
+/* The outermost one that is stored on the innermost frame's stack; 0 if there is none. */
+static uint64_t last_return_address(frame_list trace)
+{
+    uint64_t found = 0;
+    for (size_t i = 0; i < trace.count; i++) {
+        if (trace.frames[i]->signal_frame)
+            return trace.frames[i]->address;
+        if (!trace.frames[i]->exact)
+            found = trace.frames[i]->address;
+    }
+    return found;
+}
+
+/* Whether the fault lies among the thread's frames. A large frame takes the stack pointer past the
+ * guard page, so that the fault is above it, but the frames that began the stack are higher still.
+ */
+static bool is_inside_stack(const fault *event)
+{
+    const uint64_t unsigned_bits = (UINT64_C(1) << 48) - 1;
+    size_t word_size = event->space->machine->word_size;
+    uint64_t wanted = last_return_address(event->trace);
+    uint8_t chunk[1024];
+    for (uint64_t at = stack_pointer(event) & ~(sizeof chunk - 1);
+         at + sizeof chunk <= event->address &&
+         event->space->read(event->space, at, chunk, sizeof chunk);
+         at += sizeof chunk) {
+        for (size_t i = 0; i < sizeof chunk; i += word_size) {
+            uint64_t word = 0;
+            memcpy(&word, chunk + i, word_size);
+            if ((word & unsigned_bits) == wanted)
+                return false;
+        }
+    }
+    return wanted != 0;
+}
+
+static bool is_stack_overflow(const fault *event)
+{
+    uint64_t sp = stack_pointer(event);
+    if (event->signal != SIGSEGV || event->code == SI_KERNEL || sp < PROBE_REACH)
+        return false;
+    if (event->address < sp)
+        return sp - event->address <= PROBE_REACH;
+    return event->address - sp < LARGEST_FRAME && is_inside_stack(event);
+}
+
+static bool has_wild_stack_pointer(const fault *event)
+{
+    uint8_t byte;
+    uint64_t sp = stack_pointer(event);
+    return (sp < PROBE_REACH || !last_return_address(event->trace)) &&
+           !event->space->read(event->space, sp, &byte, 1) &&
+           !event->space->read(event->space, sp + PROBE_REACH, &byte, 1);
+}
+
+static fault_action action_of(const fault *event)
+{
+    if (event->action != ACTION_UNKNOWN)
+        return event->action;
+    bool is_memory_fault = event->signal == SIGSEGV || event->signal == SIGBUS;
+    if (event->registers->fetch_failed ||
+        (is_memory_fault && event->code != SI_KERNEL && event->address == event->registers->pc))
+        return ACTION_FETCH;
+    if (event->elf_machine != EM_X86_64 && event->elf_machine != EM_386)
+        return ACTION_UNKNOWN;
+    uint8_t code[X86_LONGEST_INSTRUCTION];
+    size_t size = 0;
+    while (size < sizeof code &&
+           event->space->read(event->space, event->registers->pc + size, code + size, 1))
+        size++;
+    return x86_action((bytes){code, size}, event->elf_machine == EM_X86_64);
+}
+
+static const char *stray_jump_reason(const fault *event)
+{
+    if (event->address == 0 && event->trace.count > 1)
+        return "call through a null function pointer";
+    if (event->code == SEGV_ACCERR)
+        return "execution of memory that is not code: a wild function pointer or return address";
+    return "call or return to an invalid address: a wild function pointer or return address";
+}
+
+static const char *memory_kind(const fault *event, bool is_write)
+{
+    if (event->code == SI_KERNEL)
+        return "an invalid or misaligned address (general protection fault)";
+    if (event->signal == SIGBUS)
+        return "a mapped file beyond its end, or with no room on its disk";
+    if (event->address < NULL_PAGE_SIZE)
+        return "a null pointer";
+    if (event->code == SEGV_MAPERR)
+        return "unmapped memory";
+    uint8_t byte;
+    bool is_readable = event->space->read(event->space, event->address, &byte, 1);
+    return is_write && is_readable ? "read-only memory" : "protected memory";
+}
+
+/* The processor refuses a non-canonical address without telling it, and before it jumps there. */
+static void write_memory_fault(writer *out, const fault *event, crash_cause *cause)
+{
+    fault_action action = action_of(event);
+    cause->has_address = event->code != SI_KERNEL;
+    if (action == ACTION_FETCH && event->signal == SIGSEGV) {
+        write_string(out, stray_jump_reason(event));
+    } else if (has_wild_stack_pointer(event)) {
+        write_string(out, "invalid stack pointer");
+    } else if (is_stack_overflow(event)) {
+        cause->is_stack_overflow = true;
+        write_string(out, "stack overflow");
+    } else if (action == ACTION_JUMP && !cause->has_address) {
+        write_string(out, "call through a wild function pointer");
+    } else if (action == ACTION_RETURN && !cause->has_address) {
+        write_string(out, "return to an invalid address: the stack was overwritten");
+    } else if (action == ACTION_UNKNOWN && !cause->has_address) {
+        write_string(out, "general protection fault: an invalid address or instruction");
+    } else {
+        const char *verb = action == ACTION_WRITE  ? "write to"
+                           : action == ACTION_READ ? "read from"
+                                                   : "access to";
+        write_format(out, "%s %s", verb, memory_kind(event, action == ACTION_WRITE));
+    }
+}
+
+crash_cause cause_of(const fault *event)
+{
+    crash_cause cause = {0};
+    writer out = writer_to_memory(cause.reason, sizeof cause.reason - 1);
+    if (event->code <= 0)
+        write_sender(&out, event);
+    else if (event->signal == SIGSYS && event->code == CODE_SECCOMP)
+        write_format(&out, "system call %d is forbidden by seccomp", event->system_call);
+    else if (event->signal == SIGILL && action_of(event) == ACTION_TRAP)
+        write_string(&out, "illegal instruction: a trap, such as __builtin_trap");
+    else if (coded_reason(event))
+        write_string(&out, coded_reason(event));
+    else if (event->signal == SIGSEGV || event->signal == SIGBUS)
+        write_memory_fault(&out, event, &cause);
+    else
+        write_string(&out, "sent by the kernel");
+    writer_deinit(&out);
+    return cause;
+}

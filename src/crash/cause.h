@@ -1,0 +1,38 @@
+/* Why a thread of any process got a fatal signal, in plain words. Signal-safe. */
+#pragma once
+
+#include "symbols/frames.h"
+#include "unwind/machine.h"
+
+/* What the faulting instruction was doing. */
+typedef enum fault_action {
+    ACTION_UNKNOWN,
+    ACTION_READ,
+    ACTION_WRITE,
+    ACTION_FETCH, /* it could not itself be read */
+    ACTION_JUMP,  /* a call or jump through a pointer */
+    ACTION_RETURN,
+    ACTION_TRAP, /* it exists to raise a signal */
+} fault_action;
+
+/* A siginfo_t, whatever the word size of its process, and the thread that got it. */
+typedef struct fault {
+    int signal, code;
+    uint64_t address; /* si_addr */
+    int sender;       /* si_pid */
+    int system_call;  /* si_syscall */
+    int pid;
+    uint16_t elf_machine; /* EM_... */
+    fault_action action;  /* if the kernel told; otherwise the instruction is examined */
+    space *space;
+    const registers *registers;
+    frame_list trace;
+} fault;
+
+typedef struct crash_cause {
+    char reason[120];
+    bool has_address; /* the fault's own address says something */
+    bool is_stack_overflow;
+} crash_cause;
+
+crash_cause cause_of(const fault *event);

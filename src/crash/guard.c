@@ -1,0 +1,126 @@
+#include "crash/guard.h"
+
+#include "base/pages.h"
+#include "crash/signal_stack.h"
+#include "crash/signals.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+enum {
+    STACK_SIZE = 1 << 20,
+    SMALL_RESERVE = 1 << 20,
+    LARGE_RESERVE = 16 << 20,
+    LATE_STEP_MS = 150,
+};
+
+static struct {
+    char *stack;   /* with a signal stack above it */
+    void *reserve; /* address space for a process that crashed because it had run out */
+    size_t reserve_size;
+    void (*job)(void);
+    ucontext_t caller, own, recovery;
+    volatile bool is_in_step;
+    int timer; /* -1 for none */
+    int64_t deadline_ms;
+} guard;
+
+static void take_reserve(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_AS, &limit);
+    bool is_limited = limit.rlim_cur != RLIM_INFINITY && limit.rlim_cur / 16 >= LARGE_RESERVE;
+    guard.reserve_size = is_limited ? LARGE_RESERVE : SMALL_RESERVE;
+    guard.reserve = mmap(NULL, guard.reserve_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (guard.reserve == MAP_FAILED)
+        guard.reserve = NULL;
+}
+
+bool guard_init(void)
+{
+    if (!guard.stack && (guard.stack = guarded_stack_new(SIGNAL_STACK_SIZE + STACK_SIZE)))
+        take_reserve();
+    return guard.stack;
+}
+
+/* A timer of our own leaves the program's alarm alone. */
+static int create_timer(void)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
+                             .sigev_signo = PRIVATE_SIGNAL,
+                             .sigev_value.sival_ptr = &private_signal_mark,
+                             ._sigev_un._tid = gettid()};
+    int timer;
+    return syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) == 0 ? timer : -1;
+}
+
+static void set_timer(int64_t ms)
+{
+    long interval_and_delay[4] = {0, 0, (long)(ms / 1000), (long)(ms % 1000 * 1000000)};
+    syscall(SYS_timer_settime, guard.timer, 0, interval_and_delay, NULL);
+}
+
+/* The thread's own signal stack holds the crashed context, which a second signal would overwrite,
+ * now that the stack pointer has left it. */
+static void run_job(void)
+{
+    stack_t ours = {.ss_sp = guard.stack + STACK_SIZE, .ss_size = SIGNAL_STACK_SIZE}, theirs;
+    sigaltstack(&ours, &theirs);
+    pages_free(guard.reserve, guard.reserve_size);
+    guard.timer = create_timer();
+    set_signal_mask(~(CRASH_SIGNALS | SIGNAL_BIT(PRIVATE_SIGNAL)));
+    guard.job();
+    set_signal_mask(UINT64_MAX);
+    syscall(SYS_timer_delete, guard.timer);
+    take_reserve();
+    sigaltstack(&theirs, NULL);
+}
+
+/* Sanitizers warn about swapcontext. */
+void guard_run(void (*job)(void), unsigned timeout_ms)
+{
+    guard.job = job;
+    guard.deadline_ms = monotonic_ms() + timeout_ms;
+    guard.is_in_step = false;
+    volatile bool has_started = false;
+    getcontext(&guard.caller);
+    if (has_started)
+        return;
+    has_started = true;
+    getcontext(&guard.own);
+    guard.own.uc_stack = (stack_t){.ss_sp = guard.stack, .ss_size = STACK_SIZE};
+    guard.own.uc_link = &guard.caller;
+    makecontext(&guard.own, run_job, 0);
+    setcontext(&guard.own);
+}
+
+int64_t guard_overtime_ms(void)
+{
+    return monotonic_ms() - guard.deadline_ms;
+}
+
+bool guard_step(void (*step)(void *context), void *context)
+{
+    int64_t left_ms = -guard_overtime_ms();
+    set_timer(left_ms > LATE_STEP_MS ? left_ms : LATE_STEP_MS);
+    volatile bool has_started = false;
+    getcontext(&guard.recovery);
+    if (has_started)
+        return false;
+    has_started = guard.is_in_step = true;
+    step(context);
+    guard.is_in_step = false;
+    return true;
+}
+
+void guard_abandon_step(void)
+{
+    if (guard.is_in_step) {
+        guard.is_in_step = false;
+        setcontext(&guard.recovery);
+    }
+}

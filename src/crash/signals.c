@@ -1,0 +1,75 @@
+#include "crash/signals.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+typedef struct kernel_action {
+    signal_handler *handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+} kernel_action;
+
+char private_signal_mark;
+static _Atomic(signal_handler *) our_handler, glibc_handler;
+
+static void on_private_signal(int signal, siginfo_t *info, void *ucontext)
+{
+    bool is_ours = info->si_code != SI_TKILL && info->si_value.sival_ptr == &private_signal_mark;
+    signal_handler *handler = is_ours ? our_handler : glibc_handler;
+    int saved_errno = errno;
+    if (handler)
+        handler(signal, info, ucontext);
+    errno = saved_errno;
+}
+
+/* glibc sets its handler when the first thread is started, which may be after our last claim. */
+void private_signal_claim(signal_handler *handler, int like)
+{
+    kernel_action action = {0};
+    our_handler = handler;
+    syscall(SYS_rt_sigaction, PRIVATE_SIGNAL, NULL, &action, sizeof action.mask);
+    if (action.handler == on_private_signal)
+        return;
+    glibc_handler = action.flags & SA_SIGINFO ? action.handler : NULL;
+    syscall(SYS_rt_sigaction, like, NULL, &action, sizeof action.mask);
+    action.handler = on_private_signal;
+    action.flags &= ~(unsigned long)(SA_RESETHAND | SA_NODEFER);
+    action.flags |= SA_SIGINFO | SA_ONSTACK | SA_RESTART;
+    action.mask = UINT64_MAX;
+    syscall(SYS_rt_sigaction, PRIVATE_SIGNAL, &action, NULL, sizeof action.mask);
+}
+
+int queue_signal(int thread, const siginfo_t *info)
+{
+    return syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, info->si_signo, info) ? errno : 0;
+}
+
+bool thread_exists(int thread)
+{
+    return tgkill(getpid(), thread, 0) == 0;
+}
+
+uint64_t set_signal_mask(uint64_t blocked)
+{
+    uint64_t before = 0;
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &blocked, &before, sizeof blocked);
+    return before;
+}
+
+int64_t monotonic_ms(void)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* The C library's sleeps are cancellation points. */
+void sleep_ms(int milliseconds)
+{
+    long duration[2] = {milliseconds / 1000, milliseconds % 1000 * 1000000L};
+    syscall(SYS_nanosleep, duration, NULL);
+}

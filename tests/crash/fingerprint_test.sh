@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# The fingerprint is the same for the same bug, and differs for different ones.
+source "$(dirname "$0")/subject.sh"
+
+BUGS=(crash bug1 bug2 assert1 assert2 depth5 cycle1 cycle2)
+
+# fingerprint PROGRAM STEP [STACK_KB]
+fingerprint() {
+    run prlimit --stack=$((${3:-256} * 1024)) "$1" "$2"
+    grep -E '^fingerprint: [0-9a-f]{16}$' stderr || fail "no fingerprint"
+}
+
+fingerprints() {
+    local bug
+    for bug in "${BUGS[@]}"; do
+        echo "$bug $(fingerprint "$1" "$bug")"
+    done
+}
+
+expect_all_differ() {
+    expect_equal "$(cut -d' ' -f3 "$1" | sort -u | grep -c .)" ${#BUGS[@]} "fingerprints in $1"
+}
+
+test_rebuilds_keep_it() {
+    fingerprints subject >first
+    expect_all_differ first
+    build_subject edited -g -O0 -DREBUILT -no-pie
+    fingerprints ./edited >second
+    expect_same second first
+    CC=clang build_subject other_compiler -g -O1
+    fingerprints ./other_compiler >third
+    expect_same third first
+}
+
+test_stripped_and_static_programs() {
+    local flag
+    for flag in -s -static; do
+        build_subject program -O2 "$flag"
+        fingerprints ./program >first
+        expect_all_differ first
+        fingerprints ./program >second
+        expect_same second first
+    done
+}
+
+test_static_and_stripped_asserts_differ() {
+    build_subject program -O2 -s -static
+    [[ $(fingerprint ./program assert1) != "$(fingerprint ./program assert2)" ]]
+}
+
+test_depth_does_not_count() {
+    expect_equal "$(fingerprint subject depth1)" "$(fingerprint subject depth300)"
+    local size
+    for size in 128 132 200 516; do
+        fingerprint subject cycle1 "$size"
+    done >all
+    expect_equal "$(sort -u all | wc -l)" 1
+}
+
+run_tests "$@"

@@ -1,0 +1,168 @@
+/* The program of the shell tests. Each argument is a step; the last one usually crashes. */
+#include "scenarios/cases.h"
+
+#include <assert.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#ifdef REBUILT
+NOINLINE int added_later(int value)
+{
+    return printf("%d\n", value);
+}
+#line 500
+#endif
+
+static volatile int goes_on = 1, depth;
+
+static NOINLINE void crash(void)
+{
+    *nowhere = 1; /* @crash */
+}
+
+static NOINLINE void two_bugs(int is_first)
+{
+    if (is_first)
+        goes_on = nowhere[0];
+    KEEP();
+    nowhere[1] = 2;
+}
+
+static NOINLINE void two_asserts(int is_first)
+{
+    assert(!is_first);
+    KEEP();
+    assert(!goes_on);
+}
+
+static NOINLINE void descend(int levels)
+{
+    if (levels)
+        descend(levels - 1);
+    else
+        crash();
+    KEEP();
+}
+
+static void pong(void);
+
+static NOINLINE void ping(void)
+{
+    if (goes_on)
+        pong();
+    KEEP();
+}
+
+static NOINLINE void pong(void)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%d", depth++);
+    if (goes_on)
+        ping();
+    KEEP();
+}
+
+static NOINLINE void other_cycle(void)
+{
+    if (goes_on)
+        other_cycle();
+    KEEP();
+}
+
+static void *idle(void *unused)
+{
+    for (;;)
+        pause();
+    return unused;
+}
+
+static void *overflow(void *unused)
+{
+    other_cycle();
+    return unused;
+}
+
+static void fill_stderr(void)
+{
+    int ends[2];
+    REQUIRE(pipe2(ends, O_NONBLOCK) == 0);
+    while (write(ends[1], "full", 4) > 0) {
+    }
+    REQUIRE(fcntl(ends[1], F_SETFL, 0) == 0 && dup2(ends[1], STDERR_FILENO) >= 0);
+}
+
+static void reuse_descriptors(void)
+{
+    closefrom(3);
+    int fd = open("data", O_WRONLY | O_CREAT | O_APPEND, 0600);
+    for (int i = 0; i < 600; i++)
+        dup(fd);
+}
+
+static void fork_many(void)
+{
+    for (int i = 0; i < 12; i++)
+        if (fork() == 0)
+            return;
+    while (wait(NULL) > 0) {
+    }
+    exit(0);
+}
+
+/* An ordinary user has no privileges to drop, but loses the file in the same way. */
+static void lose_access(void)
+{
+    REQUIRE(chmod("log", 0) == 0);
+    REQUIRE(setuid(getuid() ? getuid() : 65534) == 0);
+}
+
+static void prepare(const char *step)
+{
+    if (strcmp(step, "thread") == 0)
+        start(idle);
+    else if (strcmp(step, "thread-overflow") == 0)
+        pthread_join(start(overflow), NULL);
+    else if (strcmp(step, "close") == 0)
+        closefrom(3);
+    else if (strcmp(step, "reuse") == 0)
+        reuse_descriptors();
+    else if (strcmp(step, "chdir") == 0)
+        REQUIRE(chdir("/") == 0);
+    else if (strcmp(step, "chroot") == 0)
+        REQUIRE(chroot("jail") == 0 && chdir("/") == 0);
+    else if (strcmp(step, "drop") == 0)
+        lose_access();
+    else if (strcmp(step, "rotate") == 0)
+        REQUIRE(rename("log", "log.1") == 0);
+    else if (strcmp(step, "full") == 0)
+        fill_stderr();
+    else if (strcmp(step, "fork") == 0)
+        fork_many();
+    else if (strcmp(step, "settle") == 0)
+        usleep(200000);
+    else
+        give_up(step);
+}
+
+int main(int count, char **steps)
+{
+    for (int i = 1; i < count; i++) {
+        const char *step = steps[i];
+        if (strcmp(step, "crash") == 0)
+            crash(); /* @main */
+        else if (strncmp(step, "bug", 3) == 0)
+            two_bugs(step[3] == '1');
+        else if (strncmp(step, "assert", 6) == 0)
+            two_asserts(step[6] == '1');
+        else if (strncmp(step, "depth", 5) == 0)
+            descend((int)strtol(step + 5, NULL, 10));
+        else if (strcmp(step, "cycle1") == 0)
+            ping();
+        else if (strcmp(step, "cycle2") == 0)
+            other_cycle();
+        else
+            prepare(step);
+    }
+    return 0;
+}
