@@ -3,6 +3,7 @@
 #include "io/message.h"
 #include "io/output.h"
 #include "options/describe.h"
+#include "options/option_files.h"
 #include "options/parse.h"
 
 #include <unistd.h>
@@ -22,6 +23,8 @@ static const command *command_linked_as(const char *program)
 static int run_command(const command *chosen, int count, char **words, bool through_link)
 {
     running_command = chosen->name;
+    if (chosen->has_option_files)
+        words = expand_option_files(words, &count);
     operands given = parse_options(chosen, count, words);
     given.through_link = through_link;
     set_up_debug_search();

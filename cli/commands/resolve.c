@@ -1,4 +1,5 @@
 /* cairn resolve */
+#include "addr2line/addr2line.h"
 #include "files/debug_path.h"
 #include "files/explain.h"
 #include "io/message.h"
@@ -11,7 +12,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const char *executable;
+static addr2line_settings lookup;
 static bool explains;
 
 static const command_option options[] = {
@@ -19,17 +20,33 @@ static const command_option options[] = {
     {"explain", NULL, "say what debug data each FILE has, and what to install or add",
      .given = &explains},
     {"exe", "e", "look up addresses in this file, as addr2line does", .value = "FILE",
-     .text = &executable},
+     .text = &lookup.executable},
+    {"addresses", "a", "with -e: show each address", .given = &lookup.addresses},
+    {"functions", "f", "with -e: show function names", .given = &lookup.functions},
+    {"inlines", "i", "with -e: show the callers of inlined calls", .given = &lookup.inlines},
+    {"demangle", "C", "with -e: demangle C++ and Rust names",
+     .value = "auto|none|gnu-v3|rust|java|gnat|dlang", .is_value_optional = true,
+     .given = &lookup.demangle, .text = &lookup.demangle_style},
+    {"pretty-print", "p", "with -e: write each call on one line", .given = &lookup.pretty},
+    {"basenames", "s", "with -e: show files without their folders", .given = &lookup.basenames},
+    {"section", "j", "with -e: take addresses as offsets in this section", .value = "NAME",
+     .text = &lookup.section},
+    {"no-recurse-limit", "r", "with -C: demangle very long names too",
+     .given = &lookup.no_recurse_limit},
+    {"no-recursion-limit", NULL, NULL, .given = &lookup.no_recurse_limit},
+    {"recurse-limit", "R", NULL, .given = &lookup.recurse_limit},
+    {"recursion-limit", NULL, NULL, .given = &lookup.recurse_limit},
+    {"target", "b", NULL, .value = "FORMAT"},
     {0},
 };
 
 static int explain_files(operands given)
 {
-    if (!given.count && !executable)
+    if (!given.count && !lookup.executable)
         fail_usage("--explain needs a program or library");
-    bool is_read = !executable || explain_file(standard_output, executable);
+    bool is_read = !lookup.executable || explain_file(standard_output, lookup.executable);
     for (int i = 0; i < given.count; i++) {
-        write_string(standard_output, i || executable ? "\n" : "");
+        write_string(standard_output, i || lookup.executable ? "\n" : "");
         flush_standard_output();
         is_read &= explain_file(standard_output, given.words[i]);
     }
@@ -66,11 +83,11 @@ static int run(operands given)
 {
     if (explains)
         return explain_files(given);
-    if (given.through_link && !executable)
-        executable = "a.out";
-    if (!executable)
+    if (given.through_link && !lookup.executable)
+        lookup.executable = "a.out";
+    if (!lookup.executable)
         return resolve_logs(given);
-    fail("resolve cannot read addresses yet");
+    return run_addr2line(&lookup, given);
 }
 
 const command resolve_command = {
@@ -96,5 +113,6 @@ const command resolve_command = {
             {0},
         },
     .link_name = "addr2line",
+    .has_option_files = true,
     .run = run,
 };

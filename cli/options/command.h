@@ -49,6 +49,7 @@ typedef struct command {
     const command_example *examples; /* ends with {0} */
     const char *link_name;           /* a link to cairn whose name ends so runs this command */
     bool runs_program;               /* the first operand ends the options, as "--" does */
+    bool has_option_files;           /* @FILE stands for the words in that file */
     int (*run)(operands given);      /* returns the exit status */
 } command;
 

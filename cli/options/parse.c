@@ -17,8 +17,8 @@ enum { OPERAND = 1, FIRST_LONG = 256 };
 static bool wants_help, wants_version;
 
 static const command_option standard_options[] = {
-    {"help", "h", "show this help", .given = &wants_help},
-    {"version", "V", "show the version", .given = &wants_version},
+    {"help", "hH", "show this help", .given = &wants_help},
+    {"version", "Vv", "show the version", .given = &wants_version},
 };
 
 const command_option *option_at(const command *owner, size_t index)

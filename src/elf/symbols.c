@@ -68,13 +68,13 @@ uint64_t symbol_address(const symbol_table *table, const Elf64_Sym *symbol)
     return elf_section_address(table->file, symbol->st_shndx) + symbol->st_value;
 }
 
-static inline bool may_name_code(const symbol_table *table, const Elf64_Sym *symbol)
+static inline bool names_a_place(const symbol_table *table, const Elf64_Sym *symbol)
 {
     unsigned type = ELF64_ST_TYPE(symbol->st_info);
     if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS)
         return false;
     if (type != STT_NOTYPE)
-        return type == STT_FUNC || type == STT_GNU_IFUNC;
+        return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT;
     /* ARM marks code and data with $x and $d; annobin marks code with hidden symbols. */
     bool is_marker = symbol->st_size == 0 && ELF64_ST_VISIBILITY(symbol->st_other) == STV_HIDDEN &&
                      ELF64_ST_BIND(symbol->st_info) == STB_LOCAL;
@@ -132,11 +132,12 @@ static inline __attribute__((always_inline)) void consider(symbol_search *search
     uint64_t start = symbol_address(search->table, &symbol);
     bool covers = search->address - start < symbol.st_size;
     bool is_nearest = start - search->nearest_start <= search->address - search->nearest_start;
-    if (!(covers || is_nearest) || !may_name_code(search->table, &symbol))
+    if (!(covers || is_nearest) || !names_a_place(search->table, &symbol))
         return;
     if (is_nearest)
         search->nearest_start = start;
-    if (covers || symbol.st_size == 0)
+    bool is_data = ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT;
+    if ((covers || symbol.st_size == 0) && !(is_data && search->choice == SYMBOL_FOR_READERS))
         keep_better(search, &symbol, (candidate){number, start, 0});
 }
 
@@ -148,7 +149,7 @@ static const symbol_index *sort_symbols(const symbol_table *table, arena *memory
         return NULL;
     for (size_t number = 1; number < table->count; number++) {
         Elf64_Sym symbol = read_symbol(table, number);
-        if (may_name_code(table, &symbol))
+        if (names_a_place(table, &symbol))
             index->symbols[index->count++] =
                 (indexed_symbol){symbol_address(table, &symbol), number};
     }

@@ -30,7 +30,7 @@ uint64_t symbol_address(const symbol_table *table, const Elf64_Sym *symbol);
 typedef enum symbol_choice {
     /* The public one of several aliases, and none that may be a neighbour's. */
     SYMBOL_FOR_READERS,
-    /* The first of several aliases. A symbol with no size reaches the next one. */
+    /* The first of several aliases, and variables too. One with no size reaches the next. */
     SYMBOL_AS_ADDR2LINE
 } symbol_choice;
 

@@ -1,0 +1,165 @@
+#include "addr2line/addr2line.h"
+
+#include "addr2line/answer.h"
+#include "binary/findings.h"
+#include "io/message.h"
+#include "io/output.h"
+#include "symbols/names.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* What is left of a longer line is ignored. */
+enum { MAX_LINE_SIZE = 64 * 1024 };
+
+typedef struct session {
+    answerer answers;
+    const elf_file *elf;
+    size_t section; /* that -j names, or 0 */
+    const finding *last_finding;
+} session;
+
+static size_t section_named(const elf_file *elf, const addr2line_settings *settings)
+{
+    for (size_t index = 1; index < elf->section_count; index++) {
+        Elf64_Shdr section = elf_section(elf, index);
+        if (strcmp(elf_section_name(elf, &section), settings->section) == 0)
+            return index;
+    }
+    fail("%s has no section %s", settings->executable, settings->section);
+}
+
+static found_symbol symbol_demangled_as(session *self, const char *name)
+{
+    for (symbol_source source = 0; source < SYMBOL_SOURCE_COUNT; source++) {
+        const symbol_table *table = binary_symbols(self->answers.program, source);
+        for (size_t number = 1; table && number < table->count; number++) {
+            Elf64_Sym symbol = symbol_numbered(table, number);
+            const char *mangled = symbol.st_shndx ? symbol_name(table, &symbol) : NULL;
+            if (mangled && strcmp(demangled_name(&self->answers, mangled), name) == 0)
+                return (found_symbol){mangled, symbol_address(table, &symbol), table, number};
+        }
+    }
+    return (found_symbol){0};
+}
+
+/* A word that may be hexadecimal, such as "add", is a symbol only if an offset follows. */
+static bool is_symbolic(const char *text)
+{
+    return *text && !isdigit((unsigned char)*text) &&
+           (!isxdigit((unsigned char)*text) || strchr(text, '+'));
+}
+
+static bool answer_in_section(session *self, size_t index, uint64_t offset)
+{
+    Elf64_Shdr section = elf_section(self->elf, index);
+    return (section.sh_flags & SHF_ALLOC) && offset < section.sh_size &&
+           write_answer(&self->answers, elf_section_address(self->elf, index) + offset);
+}
+
+static bool answer_number(session *self, uint64_t number)
+{
+    if (!self->elf->is_64_bit)
+        number = (uint32_t)number;
+    write_question(&self->answers, number);
+    if (self->section)
+        return answer_in_section(self, self->section, number);
+    if (self->elf->type != ET_REL)
+        return write_answer(&self->answers, number);
+    for (size_t index = 1; index < self->elf->section_count; index++)
+        if (answer_in_section(self, index, number))
+            return true;
+    return false;
+}
+
+static bool answer_symbol(session *self, char *text)
+{
+    char *end = text + strcspn(text, "+ \t\r"), *sign = end + strspn(end, " \t");
+    uint64_t offset = *sign == '+' ? strtoull(sign + 1, NULL, 0) : 0;
+    *end = '\0';
+    found_symbol symbol = {0};
+    /* perf ends each request with a comma, which is not worth a search. */
+    if (strcmp(text, ",") != 0)
+        symbol = binary_symbol_named(self->answers.program, text);
+    if (!symbol.name && strpbrk(text, ":("))
+        symbol = symbol_demangled_as(self, text);
+    if (!symbol.name) {
+        write_question(&self->answers, 0);
+        return false;
+    }
+    write_question(&self->answers, symbol_numbered(symbol.table, symbol.number).st_value + offset);
+    return write_answer(&self->answers, symbol.start + offset);
+}
+
+static void report_findings(session *self)
+{
+    const finding *next = self->last_finding ? finding_next(self->last_finding)
+                                             : binary_findings(self->answers.program);
+    for (; next; next = finding_next(next)) {
+        if (next->kind == FINDING_IGNORED || next->kind == FINDING_DAMAGED)
+            message("%s", next->text);
+        self->last_finding = next;
+    }
+}
+
+static void answer(session *self, char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    bool is_known = is_symbolic(text) ? answer_symbol(self, text)
+                                      : answer_number(self, strtoull(text, NULL, 16));
+    if (!is_known)
+        write_no_answer(&self->answers);
+    report_findings(self);
+}
+
+/* Whoever drives us over a pipe waits for the answers, so they are flushed before each wait. */
+static size_t read_more(char *room, size_t size)
+{
+    flush_standard_output();
+    ssize_t count = TEMP_FAILURE_RETRY(read(STDIN_FILENO, room, size));
+    if (count < 0)
+        fail("cannot read standard input: %s", strerror(errno));
+    return (size_t)count;
+}
+
+static void answer_lines(session *self)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    static char text[2 * MAX_LINE_SIZE + 1];
+    size_t size = 0;
+    for (bool is_last = false; !is_last;) {
+        size_t count = read_more(text + size, MAX_LINE_SIZE);
+        is_last = count == 0;
+        size += count;
+        if (is_last && size)
+            text[size++] = '\n';
+        char *line = text;
+        for (char *end; (end = memchr(line, '\n', (size_t)(text + size - line))); line = end + 1) {
+            *end = '\0';
+            answer(self, line + (strncmp(line, byte_order_mark, 3) == 0 ? 3 : 0));
+        }
+        size -= (size_t)(line - text);
+        size = size < MAX_LINE_SIZE ? size : MAX_LINE_SIZE;
+        memmove(text, line, size);
+    }
+}
+
+int run_addr2line(const addr2line_settings *settings, operands given)
+{
+    const char *problem;
+    binary *program = binary_open(settings->executable, &problem);
+    if (!program)
+        fail("%s: %s", settings->executable, problem);
+    session self = {.answers = {.settings = settings, .program = program},
+                    .elf = binary_elf(program)};
+    if (settings->section)
+        self.section = section_named(self.elf, settings);
+    for (int index = 0; index < given.count; index++)
+        answer(&self, given.words[index]);
+    if (given.count == 0)
+        answer_lines(&self);
+    return EXIT_SUCCESS;
+}

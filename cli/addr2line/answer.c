@@ -1,0 +1,144 @@
+#include "addr2line/answer.h"
+
+#include "io/output.h"
+#include "symbols/names.h"
+#include "symbols/place.h"
+
+#include <stdlib.h>
+
+typedef struct answer_line {
+    const char *function, *file;
+    uint32_t line, discriminator;
+} answer_line;
+
+void write_question(const answerer *self, uint64_t address)
+{
+    if (!self->settings->addresses)
+        return;
+    write_string(standard_output, "0x");
+    write_hex(standard_output, address, binary_elf(self->program)->is_64_bit ? 16 : 8);
+    write_string(standard_output, self->settings->pretty ? ": " : "\n");
+}
+
+void write_no_answer(const answerer *self)
+{
+    if (self->settings->functions)
+        write_string(standard_output, self->settings->pretty ? "?? " : "??\n");
+    write_string(standard_output, "??:0\n");
+}
+
+static const char *demangle(answerer *self, const char *name)
+{
+    const char *version = strchrnul(name, '@');
+    char *bare = allocated(strndup(name, (size_t)(version - name))), storage[1024];
+    writer out = writer_to_memory(storage, sizeof storage);
+    bool is_unlimited = self->settings->no_recurse_limit && !self->settings->recurse_limit;
+    demangling how = is_unlimited ? DEMANGLE_ANY_LENGTH : DEMANGLE_SIGNATURE;
+    if (write_demangled(&out, bare, how)) {
+        write_string(&out, version);
+        name = allocated(arena_string(binary_memory(self->program), writer_text(&out)));
+    }
+    writer_deinit(&out);
+    free(bare);
+    return name;
+}
+
+const char *demangled_name(answerer *self, const char *name)
+{
+    if (!is_mangled(name))
+        return name;
+    const char *text = (const char *)cache_get(&self->demangled, (uintptr_t)name);
+    if (!text) {
+        text = demangle(self, name);
+        cache_put(&self->demangled, binary_memory(self->program), (uintptr_t)name, (uintptr_t)text);
+    }
+    return text;
+}
+
+static bool wants_demangling(const addr2line_settings *settings)
+{
+    const char *style = settings->demangle_style;
+    return settings->demangle && (!style || strcmp(style, "none") != 0);
+}
+
+static void write_line(answerer *self, answer_line answer)
+{
+    const addr2line_settings *settings = self->settings;
+    writer *out = standard_output;
+    if (settings->functions) {
+        const char *name = answer.function && *answer.function ? answer.function : "??";
+        write_string(out, wants_demangling(settings) ? demangled_name(self, name) : name);
+        write_string(out, settings->pretty ? " at " : "\n");
+    }
+    const char *slash = settings->basenames && answer.file ? strrchr(answer.file, '/') : NULL;
+    write_string(out, slash ? slash + 1 : answer.file ? answer.file : "??");
+    write_char(out, ':');
+    if (answer.line)
+        write_decimal(out, answer.line);
+    else
+        write_char(out, '?');
+    if (answer.line && answer.discriminator) {
+        write_string(out, " (discriminator ");
+        write_decimal(out, answer.discriminator);
+        write_char(out, ')');
+    }
+    write_char(out, '\n');
+}
+
+static const char *symbol_name_at(const answerer *self, uint64_t address)
+{
+    return binary_symbol_at(self->program, address, SYMBOL_AS_ADDR2LINE).name;
+}
+
+/* The linker's name. gcc records none for a C++ function that is local to its file. */
+static const char *scope_name(const answerer *self, const code_place *place,
+                              const code_scope *scope, uint64_t address)
+{
+    if (!self->settings->functions)
+        return NULL;
+    function_facts function = function_at(scope_entry(place->scopes, scope));
+    if (function.linkage_name)
+        return function.linkage_name;
+    bool is_plain = function.language == LANGUAGE_C || function.language == LANGUAGE_ASSEMBLY;
+    if (scope->caller || (function.name && is_plain))
+        return function.name;
+    return symbol_name_at(self, address) ?: function.name;
+}
+
+/* As in binutils, the callers of an inlined call repeat its discriminator. */
+static void write_scopes(answerer *self, const code_place *place, answer_line answer,
+                         uint64_t address)
+{
+    for (const code_scope *scope = place->scope;;) {
+        answer.function = scope_name(self, place, scope, address);
+        write_line(self, answer);
+        if (!self->settings->inlines || !scope->caller)
+            return;
+        answer.file = unit_file(place->unit, scope->call_file);
+        answer.line = scope->call_line;
+        scope = scope_numbered(place->scopes, scope->caller);
+        if (self->settings->pretty)
+            write_string(standard_output, " (inlined by) ");
+    }
+}
+
+bool write_answer(answerer *self, uint64_t address)
+{
+    code_place place = place_at(self->program, address);
+    answer_line answer = {0};
+    if (place.row)
+        answer = (answer_line){NULL, unit_file(place.unit, place.row->file), place.row->line,
+                               place.row->discriminator};
+    if (place.scope) {
+        write_scopes(self, &place, answer, address);
+        return true;
+    }
+    found_symbol symbol = binary_symbol_at(self->program, address, SYMBOL_AS_ADDR2LINE);
+    if (!symbol.name && !place.row)
+        return false;
+    answer.function = symbol.name;
+    if (!answer.file)
+        answer.file = symbol_source_file(symbol);
+    write_line(self, answer);
+    return true;
+}

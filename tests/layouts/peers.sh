@@ -1,0 +1,55 @@
+# shellcheck shell=bash
+# Holds `cairn resolve -e` against binutils and LLVM, on files from Debian's packages.
+
+PYTHON=/usr/bin/python3.11d
+LIBSTDCXX=$(realpath "/usr/lib/$(gcc -print-multiarch)/debug/libstdc++.so.6")
+LIBC=$(realpath "$(gcc -print-file-name=libc.so.6)")
+
+build_id_of() {
+    readelf -n "$1" 2>/dev/null | awk '/Build ID/ { print $3 }'
+}
+
+# build_id_path FILE: where its debug file belongs, below a debug folder.
+build_id_path() {
+    local id
+    id=$(build_id_of "$1")
+    echo ".build-id/${id:0:2}/${id:2}.debug"
+}
+
+LIBC_DEBUG=/usr/lib/debug/$(build_id_path "$LIBC")
+export PYTHON LIBSTDCXX LIBC LIBC_DEBUG
+
+# text_addresses FILE COUNT: the same random addresses in its .text on each run, or with a COUNT of
+# 0 all of them.
+text_addresses() {
+    local start size
+    read -r start size < <(readelf -SW "$1" 2>/dev/null | sed 's/^.*\] *//' |
+        awk '$1 == ".text" { print $3, $5 }')
+    awk -v start=$((0x$start)) -v size=$((0x$size)) -v count="$2" 'BEGIN {
+        for (seed = 1; done < (count ? count : size); done++) {
+            seed = seed * 16807 % 2147483647
+            printf "0x%x\n", start + (count ? seed % size : done)
+        }
+    }'
+}
+
+# Turns the output of -afi into one line for each address, less the differences that are only form.
+one_line_each() {
+    awk '/^0x[0-9a-f]+$/ { sub(/^0x0*/, ""); printf "%s%s", (NR > 1 ? "\n" : ""), $0; next }
+         { sub(/ \(discriminator [0-9]+\)$/, ""); sub(/:\?$/, ":0"); printf "\t%s", $0 }
+         END { print "" }' "$1"
+}
+
+# disagreements OURS BINUTILS LLVM: given their outputs, prints our answer and theirs wherever those
+# two agree and we do not. Leaves the number of addresses that they agree on in the file `agreed`.
+disagreements() {
+    paste -d'\n' <(one_line_each "$1") <(one_line_each "$2") <(one_line_each "$3") |
+        awk '{ ours = $0; getline binutils; getline llvm }
+             binutils == llvm { agreed++ }
+             binutils == llvm && ours != llvm { print ours " <> " llvm }
+             END { print agreed + 0 >"agreed" }'
+}
+
+# llvm-symbolizer with addr2line's -afi.
+LLVM_ADDR2LINE=(llvm-symbolizer-19 --output-style=GNU --no-demangle --no-debuginfod -afi)
+export LLVM_ADDR2LINE
