@@ -12,7 +12,9 @@ for _ in {1..10}; do
     cat peer.err >>peer.all
 done
 expect_match ours.out '^msort.c:|^qsort.c:'
-expect_same ours.out peer.out
+# libbacktrace shows a function that gcc split in two, here libc's msort_with_tmp, twice.
+places() { uniq -f1 "$1" | cut -d' ' -f1; }
+expect_same <(places ours.out) <(places peer.out)
 
 best() { cut -d' ' -f"$2" "$1.all" | sort -g | sed -n 1p; }
 frames=$(wc -l <ours.out)

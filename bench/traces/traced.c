@@ -75,7 +75,8 @@ static duk_ret_t measure(duk_context *heap)
     double first = time_traces(1), later = first;
     for (size_t i = 0; i < frame_count; i++) {
         const char *folder_end = strrchr(frames[i].file, '/');
-        printf("%s:%d\n", folder_end ? folder_end + 1 : frames[i].file, frames[i].line);
+        const char *file = folder_end ? folder_end + 1 : frames[i].file;
+        printf("%s:%d %s\n", file, frames[i].line, frames[i].function);
     }
     for (int round = 0; round < ROUNDS; round++) {
         double time = time_traces(TRACES_PER_ROUND);

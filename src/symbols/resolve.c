@@ -64,11 +64,12 @@ static void name_by_entry(binary *program, const function_facts *function, bool 
 }
 
 /* gcc splits a function into a head and a `.part`, and may then inline the one back into the other.
- * That call is placed at the function's own name, where the source has none. */
+ * That call is placed at the function's own name, where the source has none. All of a function that
+ * a macro defines is placed there, its real recursive calls too. */
 bool is_call_of_own_part(const source_call *caller, const source_call *callee)
 {
-    return caller->is_at_declaration && caller->column && caller->function && callee->function &&
-           strcmp(caller->function, callee->function) == 0;
+    return caller->is_at_declaration && !callee->is_at_declaration && caller->column &&
+           caller->function && callee->function && strcmp(caller->function, callee->function) == 0;
 }
 
 static void settle(source_call *call)

@@ -23,12 +23,13 @@ void capture_whole_stack(capture *stack, const stack_origin *origin, buffer *ove
     }
 }
 
-static bool add_frames(buffer *list, const frame_group *group)
+static bool add_frames(buffer *list, const frame_group *group, const frame_group *callee)
 {
-    const cairn_frame **frames = group ? buffer_extend(list, group->count * sizeof(void *)) : NULL;
-    for (size_t i = 0; frames && i < group->count; i++)
-        frames[i] = &group->frames[i];
-    return frames != NULL;
+    if (!group || !buffer_reserve(list, group->count * sizeof(void *)))
+        return false;
+    for (size_t i = first_frame_after(group, callee); i < group->count; i++)
+        buffer_append(list, &(const cairn_frame *){&group->frames[i]}, sizeof(void *));
+    return true;
 }
 
 frame_list frames_from_origin(const stack_origin *origin, arena *memory)
@@ -38,10 +39,13 @@ frame_list frames_from_origin(const stack_origin *origin, arena *memory)
     buffer overflow = {0}, list = {0};
     capture_whole_stack(&stack, origin, &overflow);
     located_address where;
+    const frame_group *group = NULL;
     for (size_t i = 0; i < stack.count; i++) {
         where = i == 0 && origin->ucontext ? locate_exact_address(stack.addresses[i])
                                            : locate_address(stack.addresses[i], i ? &where : NULL);
-        if (!add_frames(&list, frames_at(&self_space, where))) {
+        const frame_group *callee = group;
+        group = frames_at(&self_space, where);
+        if (!add_frames(&list, group, callee)) {
             stack.end = WALK_OUT_OF_MEMORY;
             break;
         }

@@ -96,26 +96,34 @@ static const frame_group *group_at(const cairn_trace *trace, size_t index)
                           : frames_at_lasting_address(trace->addresses[index]);
 }
 
+/* Releases `old` if it fails. */
+static resolved_trace *with_capacity(resolved_trace *old, size_t capacity)
+{
+    resolved_trace *grown = realloc(old, sizeof *grown + capacity * sizeof(void *));
+    if (!grown)
+        free(old);
+    return grown;
+}
+
 static resolved_trace *resolve_all(const cairn_trace *trace)
 {
-    size_t capacity = 0, count = 0;
-    resolved_trace *resolved = NULL;
-    for (size_t i = 0; i < trace->count; i++) {
+    size_t capacity = 2 * trace->count, count = 0;
+    resolved_trace *resolved = with_capacity(NULL, capacity);
+    const frame_group *callee = NULL;
+    for (size_t i = 0; resolved && i < trace->count; i++) {
         const frame_group *group = group_at(trace, i);
-        if (group && count + group->count > capacity) {
-            capacity = 2 * (count + group->count + trace->count - i);
-            resolved_trace *grown = realloc(resolved, sizeof *grown + capacity * sizeof(void *));
-            resolved = grown ? grown : resolved;
-            group = grown ? group : NULL;
-        }
-        if (!group || !resolved) {
+        if (!group) {
             free(resolved);
             return NULL;
         }
-        for (size_t j = 0; j < group->count; j++)
+        if (count + group->count > capacity)
+            resolved = with_capacity(resolved, capacity = 2 * (count + group->count));
+        for (size_t j = first_frame_after(group, callee); resolved && j < group->count; j++)
             resolved->frames[count++] = &group->frames[j];
-        resolved->count = count;
+        callee = group;
     }
+    if (resolved)
+        resolved->count = count;
     return resolved;
 }
 
