@@ -6,10 +6,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+void fail_out_of_memory(void)
+{
+    fail("out of memory");
+}
+
 void *allocated(const void *memory)
 {
     if (!memory)
-        fail("out of memory");
+        fail_out_of_memory();
     return (void *)memory;
 }
 

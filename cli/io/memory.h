@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+_Noreturn void fail_out_of_memory(void);
+
 /* Passes on any allocator's result, unless it is NULL: `allocated(strdup(text))`. */
 __attribute__((returns_nonnull)) void *allocated(const void *memory);
 

@@ -41,32 +41,37 @@ static void set_home(log_line *line, log_line *home, listed_frame listed)
     line->listed = listed;
 }
 
-/* Walks the trace and the list side by side. Named frames are not listed where the module has
- * source lines, and a jcl frame that does not name its module may be another's. */
-static bool match_in_order(log_trace *trace, log_line *home, bool claims)
-{
-    bool lists_names = span_find(home->facts.listed, "+");
-    span rest = home->facts.listed;
+typedef struct keyed_frame {
+    uint64_t key;
     listed_frame listed;
-    bool has_next = take_listed_frame(&rest, &listed);
-    if (!has_next)
-        return false;
-    for (size_t i = 0; i < trace->lines.count; i++) {
+} keyed_frame;
+
+typedef LIST_OF(keyed_frame) frame_listing;
+
+/* Walks the trace and the list side by side, from their ends: the trace may have lost its start, or
+ * have run on from one that was cut off. Returns how many frames match, or 0 if one does not. */
+static size_t match_ends(log_trace *trace, log_line *home, const frame_listing *list, bool claims)
+{
+    /* Named frames are not listed where the module has source lines. */
+    bool lists_names = span_find(home->facts.listed, "+");
+    size_t left = list->count;
+    for (size_t i = trace->lines.count; i-- && left;) {
         log_line *line = trace->lines.items[i];
         if (!is_in_module(line, home) || (line->facts.function.size && !lists_names))
             continue;
-        if (has_next && is_listed_as(line, home, listed)) {
-            if (claims) {
-                set_home(line, home, listed);
-                line->claim = CLAIMED;
-                trace->unclaimed--;
-            }
-            has_next = take_listed_frame(&rest, &listed);
-        } else if (line->facts.module.size) {
-            return false;
+        if (!is_listed_as(line, home, list->items[left - 1].listed)) {
+            if (line->facts.module.size)
+                return 0;
+            continue; /* another module's, in the jcl style */
+        }
+        left--;
+        if (claims) {
+            set_home(line, home, list->items[left].listed);
+            line->claim = CLAIMED;
+            trace->unclaimed--;
         }
     }
-    return !has_next;
+    return list->count - left;
 }
 
 static void claim_loosely(log_line *line, log_line *home, listed_frame listed)
@@ -80,29 +85,22 @@ static void claim_loosely(log_line *line, log_line *home, listed_frame listed)
     }
 }
 
-typedef struct keyed_frame {
-    uint64_t key;
-    listed_frame listed;
-} keyed_frame;
-
-static void claim_each_listed(log_trace *trace, log_line *home)
+static void claim_each_listed(log_trace *trace, log_line *home, frame_listing list)
 {
-    LIST_OF(keyed_frame) sorted = {0};
-    span rest = home->facts.listed;
-    for (listed_frame listed; take_listed_frame(&rest, &listed);)
-        LIST_ADD(sorted, (keyed_frame){listed_key(listed, trace->style), listed});
-    allocated(sort_by_key(sorted.items, sorted.count, sizeof(keyed_frame)) ? home : NULL);
+    for (size_t i = 0; i < list.count; i++)
+        list.items[i].key = listed_key(list.items[i].listed, trace->style);
+    if (!sort_by_key(list.items, list.count, sizeof(keyed_frame)))
+        fail_out_of_memory();
     for (size_t i = 0; i < trace->lines.count; i++) {
         log_line *line = trace->lines.items[i];
         if (!is_in_module(line, home))
             continue;
         uint64_t key = frame_key(line, home);
-        size_t at = count_up_to_key(sorted.items, sorted.count, sizeof(keyed_frame), key);
-        for (; at && sorted.items[at - 1].key == key; at--)
-            if (is_listed_as(line, home, sorted.items[at - 1].listed))
-                claim_loosely(line, home, sorted.items[at - 1].listed);
+        size_t at = count_up_to_key(list.items, list.count, sizeof(keyed_frame), key);
+        for (; at && list.items[at - 1].key == key && line->claim != DISPUTED; at--)
+            if (is_listed_as(line, home, list.items[at - 1].listed))
+                claim_loosely(line, home, list.items[at - 1].listed);
     }
-    free(sorted.items);
 }
 
 static bool may_own(const log_trace *trace, const log_line *home)
@@ -110,19 +108,60 @@ static bool may_own(const log_trace *trace, const log_line *home)
     return trace->kind == LINE_RAW && trace->unclaimed && trace_admits(trace, home->sender);
 }
 
-log_trace *claim_frames(open_traces *open, log_line *home)
+/* The latest trace that has the whole list, or the only one that it can be, if that has its end. */
+static log_trace *find_owner(open_traces *open, log_line *home, const frame_listing *list)
 {
+    log_trace *partial = NULL;
+    size_t rivals = 0;
     for (size_t i = open->count; i--;) {
         log_trace *trace = open->items[i];
-        if (may_own(trace, home) && match_in_order(trace, home, false)) {
-            match_in_order(trace, home, true);
-            trace->has_ended = true;
-            LIST_ADD(trace->lines, home);
+        if (!may_own(trace, home))
+            continue;
+        size_t matched = match_ends(trace, home, list, false);
+        if (matched && matched == list->count)
             return trace;
-        }
+        partial = matched ? trace : partial;
+        rivals++;
     }
-    for (size_t i = 0; i < open->count; i++)
+    return rivals == 1 ? partial : NULL;
+}
+
+log_trace *claim_frames(open_traces *open, log_line *home)
+{
+    frame_listing list = {0};
+    span rest = home->facts.listed;
+    for (listed_frame listed; take_listed_frame(&rest, &listed);)
+        LIST_ADD(list, (keyed_frame){0, listed});
+    log_trace *owner = find_owner(open, home, &list);
+    if (owner) {
+        match_ends(owner, home, &list, true);
+        owner->has_ended = true;
+        LIST_ADD(owner->lines, home);
+    }
+    for (size_t i = 0; !owner && i < open->count; i++)
         if (may_own(open->items[i], home))
-            claim_each_listed(open->items[i], home);
-    return NULL;
+            claim_each_listed(open->items[i], home, list);
+    free(list.items);
+    return owner;
+}
+
+static uint64_t module_bit(const log_line *line)
+{
+    span name = line->facts.module;
+    return (uint64_t)1 << bytes_hash((bytes){(const uint8_t *)name.text, name.size}, 0) % 64;
+}
+
+void withdraw_doubtful_claims(log_trace *trace)
+{
+    uint64_t unlisted = 0;
+    for (size_t i = 0; i < trace->lines.count; i++) {
+        const log_line *line = trace->lines.items[i];
+        if (line->facts.kind == LINE_RAW && line->claim == UNCLAIMED && line->facts.module.size)
+            unlisted |= module_bit(line);
+    }
+    for (size_t i = 0; i < trace->lines.count; i++) {
+        log_line *line = trace->lines.items[i];
+        if (line->claim == CLAIMED_LOOSELY && unlisted & module_bit(line))
+            line->claim = DISPUTED;
+    }
 }

@@ -4,6 +4,10 @@
 
 #include "logs/traces.h"
 
-/* If one trace has just the frames that `home` lists, adds `home` to it and returns it. Otherwise
+/* If one trace ends with the frames that `home` lists, adds `home` to it and returns it. Otherwise
  * lines were lost or are tangled: claims, loosely, each frame that is listed, and returns NULL. */
 log_trace *claim_frames(open_traces *open, log_line *home);
+
+/* A frame that no module line lists shows that a build's line is missing, and that build may own
+ * the loosely claimed frames of the same name too. Call it once the trace is over. */
+void withdraw_doubtful_claims(log_trace *trace);

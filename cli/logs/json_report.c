@@ -153,7 +153,8 @@ static json_t *new_frames(const refolded *trace)
             size_t left_out = outline_callers_left_out(&trace->plan, i, index);
             if (left_out)
                 add_left_out(frame, left_out);
-            allocated(json_array_append_new(frames, frame) == 0 ? frames : NULL);
+            if (json_array_append_new(frames, frame) != 0)
+                fail_out_of_memory();
         }
     }
     return frames;

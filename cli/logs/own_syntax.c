@@ -3,8 +3,6 @@
 #include "format/format.h"
 #include "io/message.h"
 
-#include <ctype.h>
-
 enum { NOTE_INDENT = 4, PYTHON_INDENT = 2, DOTNET_INDENT = 3, JCL_ADDRESS_DIGITS = 16 };
 
 /* Some loggers drop the indentation. */
@@ -157,10 +155,9 @@ static bool parse_python(span text, line_facts *facts)
 
 static bool parse_dotnet(span text, line_facts *facts)
 {
-    span rest = text, before = {text.text, 0};
-    if (!take_start(&rest, "at ") && !take_until(&rest, " at ", &before))
-        return false;
-    if (before.size && isalnum((unsigned char)span_end(before)[-1]))
+    span rest = text, before;
+    if (!take_until(&rest, "   at ", &before) && !take_start(&rest, "at ") &&
+        !take_until(&rest, ": at ", &before))
         return false;
     facts->style = CAIRN_STYLE_DOTNET;
     facts->body = body_from(text, rest.text - strlen("at "), DOTNET_INDENT);
@@ -220,8 +217,8 @@ bool parse_own_line(span text, line_facts *facts)
     marks.is_exact = take_end(&frame, " (exact)");
     marks.is_signal_frame = take_end(&frame, " (signal frame)");
     take_end(&frame, " (inlined)");
-    static bool (*const parsers[])(span, line_facts *) = {parse_jcl, parse_python, parse_default,
-                                                          parse_dotnet};
+    static bool (*const parsers[])(span, line_facts *) = {parse_jcl, parse_python, parse_dotnet,
+                                                          parse_default};
     for (size_t i = 0; i < COUNT_OF(parsers); i++) {
         *facts = marks;
         if (parsers[i](frame, facts)) {

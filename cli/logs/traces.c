@@ -24,6 +24,7 @@ static log_trace *take_out(open_traces *open, size_t index)
 static void close_trace(open_traces *open, size_t index)
 {
     log_trace *trace = take_out(open, index);
+    withdraw_doubtful_claims(trace);
     if (trace->kind == LINE_RAW)
         rewrite_own_trace(trace);
     else

@@ -1,0 +1,184 @@
+#!/usr/bin/env bash
+# Traces among everything else that logs hold.
+# sanitize: yes
+source "$(dirname "$0")/logs.sh"
+
+ship old "$BUILD_COMPILER" -O2 -rdynamic "$SUITE_DIR/traced.c"
+ship new "$BUILD_COMPILER" -O1 -rdynamic -DSHIFTED "$SUITE_DIR/traced.c"
+resolve=(cairn resolve --debug-path "$SCRATCH/old/symbols" --debug-path "$SCRATCH/new/symbols")
+
+for style in default python dotnet jcl json; do
+    for build in old new; do
+        CAIRN_STYLE=$style trace_of "$build/shipped/app" print 6 >"$build.$style.raw"
+        "${resolve[@]}" "$build.$style.raw" >"$build.$style" 2>/dev/null
+        expect_match "$build.$style" descend
+    done
+done
+raw=$SCRATCH/old.default.raw resolved=$SCRATCH/old.default
+
+# survives SED_SCRIPT: the change that the script makes to each line is all that changes.
+survives() {
+    local style
+    for style in default python dotnet jcl json; do
+        sed -E "$1" "$SCRATCH/old.$style.raw" | succeed "${resolve[@]}"
+        expect_same stdout <(sed -E "$1" "$SCRATCH/old.$style")
+    done
+}
+
+test_prefixes_line_ends_and_colours() {
+    survives 's/^/Jan  2 09:30:00 host app[41]: /'
+    survives 's/^/#12 0.532 [  17.000123] /'
+    survives 's/$/\r/'
+    survives 's/.*/\x1b[31mERROR\x1b[0m \x1b[1m&\x1b[0m  \r/'
+    survives '1s/^/\xef\xbb\xbf/'
+}
+
+# mix SEED PREFIX_FORMAT FILE...: shuffles the files' lines together, in order, with junk between.
+mix() {
+    awk -v seed="$1" -v prefix="$2" '
+        FNR == 1 { files++ }
+        { lines[files, count[files]++] = $0; left++ }
+        END {
+            srand(seed)
+            split("#1 of 3 at 10:30|table[0x10]|  File \"a.py\", line 3, in f|{\"version\": 1}", junk, "|")
+            while (left) {
+                from = 1 + int(rand() * (files + 1))
+                if (from > files)
+                    line = junk[1 + int(rand() * 4)]
+                else if (done[from] < count[from] && left--)
+                    line = lines[from, done[from]++]
+                else
+                    continue
+                printf "09:30:%09.6f " prefix "%s\n", clock += rand(), from, line
+            }
+        }' "${@:3}"
+}
+
+test_interleaved_builds_keep_their_own_names() {
+    local seed style
+    for seed in 1 2 3; do
+        for style in default python dotnet jcl; do
+            mix $seed 'app[%d]: ' "$SCRATCH"/{old,new}.$style.raw >log
+            succeed "${resolve[@]}" log
+            expect_same <(sed -n 's/.* app\[1\]: //p' stdout) "$SCRATCH/old.$style"
+            expect_same <(sed -n 's/.* app\[2\]: //p' stdout) "$SCRATCH/new.$style"
+            expect_same <(grep -F 'app[3]' stdout) <(grep -F 'app[3]' log)
+            sort -c -s -t: -k3,3n stdout
+        done
+    done
+}
+
+frames_in() {
+    grep -ohP '#[0-9]+ \K\w+ at /.*' "$@" | sort -u
+}
+
+test_interleaved_with_nothing_to_tell_them_apart() {
+    local seed
+    for seed in 1 2 3 4 5 6; do
+        mix $seed '%.0s' "$SCRATCH"/{old,new}.default.raw | succeed "${resolve[@]}"
+        # Both builds have exported+0x9, which may stay raw.
+        expect_same <(frames_in stdout | grep -v ^exported) \
+            <(frames_in "$SCRATCH"/{old,new}.default | grep -v ^exported)
+    done
+}
+
+test_a_cut_off_trace_never_gets_another_builds_names() {
+    head -n 2 "$SCRATCH/old.dotnet.raw" >cut
+    cat cut "$SCRATCH/new.dotnet.raw" | succeed "${resolve[@]}"
+    expect_same <(head -n 2 stdout) cut
+    expect_same <(tail -n +3 stdout) "$SCRATCH/new.dotnet"
+    expect_count stderr 'frames of app are left raw' 1
+}
+
+test_a_trace_cut_anywhere_passes_through() {
+    local file size
+    for file in "$raw" "$SCRATCH/old.json.raw"; do
+        for ((size = 1; size < $(stat -c %s "$file") - 2; size += 97)); do
+            head -c $size "$file" >cut
+            succeed "${resolve[@]}" cut
+            expect_same stdout cut
+        done
+    done
+}
+
+test_a_trace_without_its_start_or_last_newline() {
+    tail -n +3 "$raw" | head -c -1 | succeed "${resolve[@]}"
+    expect_same stdout <(tail -n +3 "$resolved")
+}
+
+test_a_file_of_another_build_is_not_used() {
+    sed 's|/old/shipped/|/new/full/|' "$raw" >log
+    cat log log >twice
+    succeed cairn resolve --debug-path "$SCRATCH/new" twice
+    expect_same stdout twice
+    expect_count stderr 'no debug data for .*/app' 1
+    expect_match stderr 'ignoring .*/new/full/app: its build ID is not'
+}
+
+test_a_later_format_is_left_alone() {
+    sed 's|cairn-module/1|cairn-module/2|; s/"version": 1/"version": 2/' "$raw" \
+        "$SCRATCH/old.json.raw" >log
+    succeed "${resolve[@]}" log
+    expect_same stdout log
+    expect_count stderr 'later format' 1
+}
+
+test_binary_junk_passes_through() {
+    { echo && cat "$BUILD_DIR/bin/cairn" && echo; } >junk
+    cat junk "$raw" junk | succeed "${resolve[@]}"
+    cmp stdout <(cat junk "$resolved" junk)
+}
+
+capped() {
+    [[ $BUILD_SANITIZE ]] || ulimit -v 250000
+    "$@"
+}
+
+test_memory_is_bounded() {
+    huge() {
+        head -n 2 "$raw"
+        head -c 300000000 /dev/zero
+        echo
+        seq -f '#%.0f 0x1 in cut' 300000
+        cat "$1"
+    }
+    huge "$raw" | capped "${resolve[@]}" 2>stderr | cmp - <(huge "$resolved")
+}
+
+test_an_absurd_count_is_refused() {
+    sed -E 's/repeated [0-9]+/repeated 99999999999999/' "$raw" >log
+    capped succeed "${resolve[@]}" log
+    expect_same <(head -n 9 stdout) <(head -n 9 log)
+    expect_match stderr 'more than [0-9]+ frames is left raw'
+}
+
+test_it_streams() {
+    echo first >log
+    timeout 100 tail -f --pid=$BASHPID log | "${resolve[@]}" >live &
+    wait_until grep -q first live
+    cat "$raw" >>log
+    same_as() { cat "$@" | cmp -s - live; }
+    echo first >head
+    wait_until same_as head "$resolved"
+    head -n 2 "$raw" | tee cut >>log
+    wait_until same_as head "$resolved" cut
+}
+
+test_wrong_input_is_named() {
+    run cairn resolve missing
+    expect_status 1
+    expect_match stderr '^cairn: cannot read missing: No such file'
+    run cairn resolve 0x11c9
+    expect_status 2
+    expect_match stderr ' -e '
+    run cairn resolve --debug-path missing "$raw"
+    expect_match stderr '^cairn: cannot read --debug-path missing'
+    iconv -t UTF-16 "$raw" | succeed cairn resolve
+    expect_match stderr 'standard input is UTF-16'
+    cp "$raw" log
+    run bash -c 'cairn resolve log >>log'
+    expect_status 1
+    expect_same log "$raw"
+}
+
+run_tests "$@"
