@@ -1,0 +1,16 @@
+/* The step that lets a command take C files in place of a program. */
+#pragma once
+
+#include <stdbool.h>
+
+bool is_c_file(const char *word);
+
+/* If `words` begin with C files, compiles those and returns the words that run the result: its
+ * path, then the other words, less a "--" that ends the files. Otherwise returns `words`.
+ *
+ *     $CC -g FILES $CFLAGS FLAGS -o PROGRAM $LDFLAGS $LDLIBS -lm
+ *
+ * `flags` ends with NULL, and may be NULL. The compiler's messages go to standard error, and its
+ * failure ends the command. The program is named after the first file, and lies in a temporary
+ * folder that is removed when this process calls exit. */
+char **compile_first(char **words, const char *const *flags);
