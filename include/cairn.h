@@ -3,6 +3,8 @@
 #define CAIRN_H
 
 #include <cairn/crash.h>
+#include <cairn/error.h>
+#include <cairn/log.h>
 #include <cairn/trace.h>
 
 #endif

@@ -137,10 +137,34 @@ bool cfi_read_entry(const cfi_section *section, uint64_t offset, cfi_entry *entr
     entry->start = cfi_read_address(section, in, entry->address_encoding);
     entry->end = entry->start + read_number(section, in, entry->address_encoding);
     cursor data = cursor_take(in, extra.has_data ? cursor_uleb(in) : 0);
-    entry->has_cleanups = extra.cleanups_encoding != ENCODING_OMITTED &&
-                          read_number(section, &data, extra.cleanups_encoding) != 0;
+    cursor peek = data;
+    if (extra.cleanups_encoding != ENCODING_OMITTED &&
+        read_number(section, &peek, extra.cleanups_encoding) != 0)
+        entry->call_site_table = cfi_read_address(section, &data, extra.cleanups_encoding);
     entry->instructions = *in;
     return !in->failed;
+}
+
+/* The layout is the one that libgcc's unwind-c.c and every C++ runtime read. */
+cfi_landing cfi_find_landing(const cfi_section *table, const cfi_entry *entry, uint64_t address)
+{
+    cursor in = cursor_at(table->content, 0);
+    uint8_t encoding = cursor_u8(&in);
+    uint64_t first_pad =
+        encoding == ENCODING_OMITTED ? entry->start : cfi_read_address(table, &in, encoding);
+    if (cursor_u8(&in) != ENCODING_OMITTED)
+        cursor_uleb(&in); /* where the types of the catch clauses are */
+    encoding = cursor_u8(&in);
+    for (cursor sites = cursor_take(&in, cursor_uleb(&in)); cursor_left(&sites);) {
+        uint64_t start = entry->start + read_number(table, &sites, encoding);
+        uint64_t size = read_number(table, &sites, encoding);
+        uint64_t pad = read_number(table, &sites, encoding);
+        uint64_t action = cursor_uleb(&sites);
+        if (address - start < size && !sites.failed)
+            return (cfi_landing){!pad || !action, pad ? first_pad + pad : 0};
+    }
+    /* C goes on from a call that is not listed, but C++ terminates. */
+    return (cfi_landing){0};
 }
 
 static uint64_t index_field(const cfi_section *header, cursor table, uint64_t field)

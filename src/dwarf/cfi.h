@@ -21,7 +21,7 @@ typedef struct cfi_entry {
     uint64_t return_register;
     uint8_t address_encoding;
     bool is_signal_frame;
-    bool has_cleanups; /* it has exception-handling data: destructors, cleanups or catch clauses */
+    uint64_t call_site_table; /* its address, if there are destructors, cleanups or catch clauses */
 } cfi_entry;
 
 /* False if there is no valid description of a function at `offset`. */
@@ -31,6 +31,15 @@ bool cfi_read_entry(const cfi_section *section, uint64_t offset, cfi_entry *entr
 uint64_t cfi_next_offset(const cfi_section *section, uint64_t offset);
 
 uint64_t cfi_read_address(const cfi_section *section, cursor *in, uint8_t encoding);
+
+/* What an exception does when it comes out of a call. */
+typedef struct cfi_landing {
+    bool is_plain; /* it runs `pad` and goes on; else only the language's runtime can tell */
+    uint64_t pad;  /* the code that runs the cleanups; 0 if there are none */
+} cfi_landing;
+
+/* `table` begins at the entry's call_site_table, and `address` lies within the call. */
+cfi_landing cfi_find_landing(const cfi_section *table, const cfi_entry *entry, uint64_t address);
 
 /* Finds the address of the last entry that starts at or before `address`, or 0 if none does.
  * False if the header has no usable index. */

@@ -42,6 +42,7 @@ typedef struct program {
     const cfi_row *initial; /* what CFA_RESTORE goes back to */
     cursor in;
     uint64_t location, target;
+    uint64_t arguments_size; /* no part of a remembered state */
 } program;
 
 static bool is_running(const program *run)
@@ -162,7 +163,7 @@ static uint8_t run_instruction(program *run, cfi_row *row)
         row->cfa = read_expression_rule(run, CFI_IS_EXPRESSION);
         break;
     case CFA_GNU_ARGS_SIZE:
-        cursor_uleb(in);
+        run->arguments_size = cursor_uleb(in);
         break;
     case CFA_NOP:
     case CFA_REMEMBER_STATE:
@@ -202,13 +203,14 @@ static bool run_program(program *run, cfi_row *row)
         if (code == CFA_RESTORE_STATE || remembered > MAX_REMEMBERED_STATES)
             return false;
     }
+    row->arguments_size = run->arguments_size;
     return !run->in.failed;
 }
 
 bool cfi_row_at(const cfi_section *section, const cfi_entry *entry, uint64_t address, cfi_row *row)
 {
     cfi_row initial = {0};
-    program run = {section, entry, &initial, entry->initial_instructions, entry->start, address};
+    program run = {section, entry, &initial, entry->initial_instructions, entry->start, address, 0};
     if (!run_program(&run, &initial))
         return false;
     *row = initial;

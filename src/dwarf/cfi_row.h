@@ -26,6 +26,7 @@ typedef struct cfi_rule {
 typedef struct cfi_row {
     cfi_rule cfa; /* CFI_IN_REGISTER, to which cfa_offset is added, or CFI_IS_EXPRESSION */
     int64_t cfa_offset;
+    uint64_t arguments_size; /* pushed for the call in progress; a landing pad expects them gone */
     cfi_rule registers[MAX_REGISTERS];
 } cfi_row;
 

@@ -63,6 +63,19 @@ void write_escaped_lines(writer *out, const char *text, size_t size)
     escape(out, text, size, true);
 }
 
+void write_message_lines(writer *out, const char *text)
+{
+    for (const char *indent = "";; indent = "    ") {
+        size_t size = strcspn(text, "\n");
+        write_string(out, indent);
+        write_escaped_lines(out, text, size);
+        write_char(out, '\n');
+        text += size + (text[size] == '\n');
+        if (!*text)
+            return;
+    }
+}
+
 static void write_json_escape(writer *out, uint32_t code)
 {
     if (code == '"' || code == '\\')

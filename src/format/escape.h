@@ -8,6 +8,9 @@
 void write_escaped(writer *out, const char *text);
 /* The same, but tabs and newlines pass. */
 void write_escaped_lines(writer *out, const char *text, size_t size);
+/* The same for a message that ends a line: lines after its first are indented, so that none passes
+ * for another entry, and the newline at its end is neither missing nor doubled. */
+void write_message_lines(writer *out, const char *text);
 
 /* With its quotes. Invalid UTF-8 becomes U+FFFD. Also safe inside an HTML script element. */
 void write_json_string(writer *out, const char *text);

@@ -91,20 +91,24 @@ void write_json_module(writer *out, const char *path, const char *build_id, uint
     write_format(out, ", \"base\": \"0x%" PRIx64 "\"}", base);
 }
 
-void print_json_modules_of(const printer *to, const frame_list *traces, size_t count)
+void print_json_modules_in(const printer *to, const outline *plan)
 {
-    outline plan;
-    outline_init(&plan, to, (frame_list){0}, 0);
-    for (size_t i = 0; i < count; i++)
-        for (size_t at = 0; at < traces[i].count; at++)
-            outline_add_module(&plan, traces[i].frames[at]);
     write_string(to->out, "\"modules\": [");
     const trace_module *home;
-    for (size_t i = 0; (home = outline_module(&plan, i)); i++) {
+    for (size_t i = 0; (home = outline_module(plan, i)); i++) {
         write_string(to->out, i ? ", " : "");
         write_json_module(to->out, home->frame->module, home->frame->build_id,
                           frame_base(home->frame));
     }
     write_char(to->out, ']');
+}
+
+void print_json_modules_of(const printer *to, const frame_list *traces, size_t count)
+{
+    outline plan;
+    outline_init(&plan, to, (frame_list){0}, 0);
+    for (size_t i = 0; i < count; i++)
+        outline_add_modules(&plan, traces[i]);
+    print_json_modules_in(to, &plan);
     outline_deinit(&plan);
 }

@@ -147,3 +147,9 @@ size_t outline_callers_left_out(const outline *plan, size_t position, size_t ind
     const frame_run *outer = outline_run(plan, plan->is_reversed ? position - 1 : position + 1);
     return outer && !outer->times && index == run->first + run->count - 1 ? outer->count : 0;
 }
+
+void outline_add_modules(outline *plan, frame_list trace)
+{
+    for (size_t i = 0; i < trace.count; i++)
+        outline_add_module(plan, trace.frames[i]);
+}

@@ -27,21 +27,43 @@ static void locate_all(cairn_trace *trace, bool starts_exact)
     }
 }
 
+size_t trace_size_for(const capture *stack)
+{
+    size_t item_size = sizeof(void *) + (stack->is_mixed ? sizeof(located_address) : 0);
+    return sizeof(cairn_trace) + stack->count * item_size;
+}
+
+void trace_init(cairn_trace *trace, const capture *stack, bool starts_exact)
+{
+    *trace = (cairn_trace){.count = stack->count, .end = stack->end};
+    if (!stack->count)
+        return;
+    memcpy(trace->addresses, stack->addresses, stack->count * sizeof(void *));
+    if (stack->is_mixed) {
+        trace->located = (located_address *)(trace->addresses + stack->count);
+        locate_all(trace, starts_exact);
+    }
+}
+
+size_t trace_size_for_frames(size_t count)
+{
+    return sizeof(cairn_trace) + sizeof(resolved_trace) + count * sizeof(void *);
+}
+
+const cairn_frame **trace_init_for_frames(cairn_trace *trace, size_t count, walk_end end)
+{
+    resolved_trace *resolved = (resolved_trace *)trace->addresses;
+    *trace = (cairn_trace){.resolved = resolved, .count = count, .end = end, .is_borrowed = true};
+    resolved->count = count;
+    return resolved->frames;
+}
+
 cairn_trace *trace_from_capture(const capture *stack, bool starts_exact)
 {
     int saved_errno = errno;
-    size_t located_count = stack->is_mixed ? stack->count : 0;
-    cairn_trace *trace = malloc(sizeof *trace + stack->count * sizeof(void *) +
-                                located_count * sizeof(located_address));
-    if (trace) {
-        *trace = (cairn_trace){.count = stack->count, .end = stack->end};
-        if (stack->count)
-            memcpy(trace->addresses, stack->addresses, stack->count * sizeof(void *));
-        if (located_count) {
-            trace->located = (located_address *)(trace->addresses + stack->count);
-            locate_all(trace, starts_exact);
-        }
-    }
+    cairn_trace *trace = malloc(trace_size_for(stack));
+    if (trace)
+        trace_init(trace, stack, starts_exact);
     errno = saved_errno;
     return trace;
 }
@@ -83,14 +105,15 @@ cairn_trace *cairn_trace_from_addresses(void *const *addresses, int count)
 
 void cairn_trace_free(cairn_trace *trace)
 {
+    if (!trace || trace->is_borrowed)
+        return;
     int saved_errno = errno;
-    if (trace)
-        free(atomic_load(&trace->resolved));
+    free(atomic_load(&trace->resolved));
     free(trace);
     errno = saved_errno;
 }
 
-static const frame_group *group_at(const cairn_trace *trace, size_t index)
+const frame_group *trace_group_at(const cairn_trace *trace, size_t index)
 {
     return trace->located ? frames_at(&self_space, trace->located[index])
                           : frames_at_lasting_address(trace->addresses[index]);
@@ -111,7 +134,7 @@ static resolved_trace *resolve_all(const cairn_trace *trace)
     resolved_trace *resolved = with_capacity(NULL, capacity);
     const frame_group *callee = NULL;
     for (size_t i = 0; resolved && i < trace->count; i++) {
-        const frame_group *group = group_at(trace, i);
+        const frame_group *group = trace_group_at(trace, i);
         if (!group) {
             free(resolved);
             return NULL;

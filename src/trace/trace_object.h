@@ -9,12 +9,24 @@ struct cairn_trace {
     size_t skip;              /* source-level frames to leave out */
     size_t count;
     walk_end end;
+    bool is_borrowed; /* it lies in its owner's memory */
     void *addresses[];
 };
 
 /* NULL when memory is exhausted. */
 cairn_trace *trace_from_capture(const capture *stack, bool starts_exact);
 cairn_trace *trace_from_origin(const stack_origin *origin);
+
+/* For an owner that provides the memory. Such a trace needs no release, and is read through
+ * trace_group_at alone. Both change errno. */
+size_t trace_size_for(const capture *stack);
+void trace_init(cairn_trace *trace, const capture *stack, bool starts_exact);
+/* The frames of one address. NULL when memory is exhausted. */
+const frame_group *trace_group_at(const cairn_trace *trace, size_t index);
+
+/* The same for a trace of frames that are already known. Returns the array to fill with them. */
+size_t trace_size_for_frames(size_t count);
+const cairn_frame **trace_init_for_frames(cairn_trace *trace, size_t count, walk_end end);
 
 /* Belongs to the trace, which may be NULL. */
 frame_list trace_frames(cairn_trace *trace);

@@ -52,5 +52,9 @@ static inline void register_set(registers *frame, unsigned number, uint64_t valu
 /* Calls `use` with the registers of a frame just below the caller's; their pc is exact. */
 void with_own_registers(void (*use)(const registers *frame, void *context), void *context);
 
+/* Goes on at a landing pad in an outer frame of this thread, as the system's unwinder would.
+ * Returns if only that unwinder can, as when there is a shadow stack. */
+void enter_landing_pad(const registers *frame, void *exception);
+
 /* `ucontext` is a ucontext_t of this process. */
 registers registers_from_context(const void *ucontext);

@@ -21,7 +21,6 @@ typedef uint64_t rule;
 enum { RULE_DEPTH_SHIFT = 32, RULE_KIND_SHIFT = 40, RULE_LOAD_SHIFT = 44 };
 #define RULE_KIND_MASK ((rule)0xf << RULE_KIND_SHIFT)
 #define RULE_LOAD_MASK ((rule)UINT16_MAX << RULE_LOAD_SHIFT)
-#define RULE_HAS_CLEANUPS ((rule)1 << 62) /* see cfi_entry */
 #define RULE_SAVES_FP ((rule)1 << 63)
 
 static inline rule rule_of_kind(rule_kind kind)

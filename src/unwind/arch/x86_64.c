@@ -184,3 +184,18 @@ with_own_registers(void (*use)(const registers *frame, void *context), void *con
     use(&frame, context);
     __asm__ volatile(""); /* the frame must outlast the call */
 }
+
+void enter_landing_pad(const registers *frame, void *exception)
+{
+    uint64_t shadow_stack = 0;
+    __asm__ volatile("rdsspq %0" : "+r"(shadow_stack)); /* a no-op where there is none */
+    if (shadow_stack)
+        return;
+    /* The stack pointer comes last: from then on, a signal may overwrite `frame`. */
+    __asm__ volatile("movq 8*3(%0), %%rbx\n\tmovq 8*6(%0), %%rbp\n\tmovq 8*12(%0), %%r12\n\t"
+                     "movq 8*13(%0), %%r13\n\tmovq 8*14(%0), %%r14\n\tmovq 8*15(%0), %%r15\n\t"
+                     "movq 8*7(%0), %%rsp\n\tjmp *%1" ::"D"(frame->values),
+                     "c"(frame->pc), "a"(exception), "d"(0L)
+                     : "memory");
+    __builtin_unreachable();
+}

@@ -1,0 +1,337 @@
+/* What the macros of error.h expand to. Names that end in an underscore are not for direct use. */
+#ifndef CAIRN_ERROR_EXPANSION_H
+#define CAIRN_ERROR_EXPANSION_H
+
+#include <cairn/trace.h>
+
+#include <errno.h>
+#include <unwind.h>
+
+/* clang has __builtin_setjmp on x86 only. */
+#if defined __clang__ && !defined __x86_64__ && !defined __i386__
+#include <setjmp.h>
+typedef jmp_buf cairn_landing_;
+#define CAIRN_SETJMP_(landing) _setjmp(landing)
+#define CAIRN_LONGJMP_(landing) _longjmp(landing, 1)
+#else
+typedef void *cairn_landing_[5];
+#define CAIRN_SETJMP_(landing) __builtin_setjmp(landing)
+#define CAIRN_LONGJMP_(landing) __builtin_longjmp(landing, 1)
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct cairn_error cairn_error;
+
+typedef struct cairn_error_type {
+    const char *name;
+    const struct cairn_error_type *parent;
+} cairn_error_type;
+
+/* A try block or a deferred call, in its thread's chain of those that are open. */
+typedef struct cairn_link_ {
+    struct cairn_link_ *outer;
+    uintptr_t seal; /* tells a link from what a later call wrote over it */
+    void *frame;    /* in the frame that holds it; a sanitizer may keep the link itself elsewhere */
+    bool is_block;
+} cairn_link_;
+
+typedef struct cairn_deferred_ {
+    cairn_link_ link;
+    void (*function)(void);
+    uintptr_t argument;
+    struct cairn_block_ *doomed_by; /* the block that an error is on its way to, past this call */
+} cairn_deferred_;
+
+/* The jump depends on the compiler and its flags, so it is compiled with the try block. Taking the
+ * unwinder from there too spares programs with no try block from loading it. */
+typedef struct cairn_try_site_ {
+    const char *file;
+    int line;
+    void (*jump)(struct cairn_block_ *block);
+    __typeof__(_Unwind_ForcedUnwind) *unwind;
+    __typeof__(_Unwind_GetCFA) *stack_pointer;
+} cairn_try_site_;
+
+enum cairn_phase_ {
+    CAIRN_ENTERING_, /* the clauses are being listed */
+    CAIRN_TRYING_,
+    CAIRN_CHOOSING_, /* an error has landed, and the clauses are being matched */
+    CAIRN_CATCHING_,
+    CAIRN_ESCAPING_, /* an error has landed that no clause may take */
+    CAIRN_FINISHING_,
+    CAIRN_FINISHED_,
+    CAIRN_PASSING_, /* the error goes on outwards */
+    CAIRN_LEFT_
+};
+
+enum { CAIRN_MAX_CLAUSES_ = 32 };
+
+typedef struct cairn_block_ {
+    cairn_link_ link;
+    const cairn_try_site_ *site;
+    void *return_address;
+    cairn_error *error;       /* has landed here */
+    cairn_error *flying;      /* is on its way here */
+    cairn_error *outer_error; /* was being handled on entry */
+    int guard_depth;
+    unsigned char phase, clause_count;
+    bool has_finally;
+    struct _Unwind_Exception unwinding;
+    const cairn_error_type *clauses[CAIRN_MAX_CLAUSES_];
+    cairn_landing_ landing;
+} cairn_block_;
+
+typedef struct cairn_guard_state_ {
+    uintptr_t watch_below; /* a guard in a frame lower than this looks at the stack */
+    int depth;
+} cairn_guard_state_;
+
+CAIRN_API extern __thread cairn_guard_state_ cairn_guards_
+    __attribute__((tls_model("initial-exec")));
+CAIRN_API extern int cairn_guard_limit_;
+
+/* None is declared noreturn, which would let compilers merge throws from different lines. */
+CAIRN_API __attribute__((format(printf, 4, 5))) void
+cairn_throw_(const cairn_error_type *type, cairn_error *cause, int number, const char *format, ...);
+CAIRN_API void cairn_throw_again_(cairn_error *error);
+CAIRN_API void cairn_throw_on_(cairn_error *error);
+CAIRN_API void cairn_rethrow_(cairn_error *error);
+CAIRN_API void cairn_resume_(cairn_block_ *block);
+
+CAIRN_API __attribute__((format(printf, 4, 5), returns_nonnull)) cairn_error *
+cairn_error_new_(const cairn_error_type *type, cairn_error *cause, int number, const char *format,
+                 ...);
+CAIRN_API __attribute__((returns_nonnull)) cairn_error *cairn_pass_(cairn_error *error);
+
+CAIRN_API cairn_block_ *cairn_enter_(cairn_block_ *block, const cairn_try_site_ *site, void *frame,
+                                     void *return_address);
+CAIRN_API bool cairn_catch_(cairn_block_ *block, const cairn_error_type *type);
+CAIRN_API bool cairn_finally_(cairn_block_ *block);
+CAIRN_API void cairn_leave_(cairn_block_ *const *scope);
+
+CAIRN_API void cairn_defer_(cairn_deferred_ *call, void (*function)(void), uintptr_t argument,
+                            void *frame);
+CAIRN_API void cairn_run_deferred_(cairn_deferred_ *const *scope);
+
+CAIRN_API void cairn_check_guard_(void);
+
+static inline void cairn_jump_(cairn_block_ *block)
+{
+    CAIRN_LONGJMP_(block->landing);
+}
+
+static inline __attribute__((always_inline)) void cairn_leave_guard_(const int *outer_depth)
+{
+    cairn_guards_.depth = *outer_depth;
+}
+
+/* clang knows nothing of the way from a throw to its landing, so it must keep every local in
+ * memory. If it can tell that a variable is constant, it has been allowed to optimise. */
+#ifdef __clang__
+#if __has_attribute(error)
+__attribute__((error("a function with CAIRN_TRY needs CAIRN_CATCHES before its definition")))
+#endif
+void cairn_try_needs_CAIRN_CATCHES_(void);
+#define CAIRN_CATCHES_ __attribute__((optnone, noinline))
+#define CAIRN_REQUIRE_CATCHES_                  \
+    {                                           \
+        int cairn_probe_ = 1;                   \
+        if (__builtin_constant_p(cairn_probe_)) \
+            cairn_try_needs_CAIRN_CATCHES_();   \
+    }
+#else
+#define CAIRN_CATCHES_
+#define CAIRN_REQUIRE_CATCHES_
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#define CAIRN_PASTE_(a, b) a##b
+#define CAIRN_JOIN_(a, b) CAIRN_PASTE_(a, b)
+#define CAIRN_NEW_NAME_ CAIRN_JOIN_(cairn_local_, __COUNTER__)
+
+/* clang-format off */
+#define CAIRN_QUIETLY_(...)                             \
+    _Pragma("GCC diagnostic push")                      \
+    _Pragma("GCC diagnostic ignored \"-Wshadow\"")      \
+    _Pragma("GCC diagnostic ignored \"-Wvla\"")         \
+    __VA_ARGS__                                         \
+    _Pragma("GCC diagnostic pop")
+
+#ifdef __cplusplus
+#define CAIRN_ASSERT_ static_assert
+#define CAIRN_RETURNS_STRUCT_(call) (__is_class(__typeof__(call)) || __is_union(__typeof__(call)))
+#else
+#define CAIRN_ASSERT_ _Static_assert
+#define CAIRN_RETURNS_STRUCT_(call)                                     \
+    (__builtin_classify_type(__builtin_choose_expr(                     \
+         __builtin_types_compatible_p(__typeof__(call), void), 0, call)) >= CAIRN_STRUCT_CLASS_)
+#endif
+/* Of all else, only pointers and integers can be cast to uintptr_t. */
+#define CAIRN_IS_REAL_(value) (__builtin_classify_type(*(__typeof__(value) *)0) == CAIRN_REAL_CLASS_)
+/* As __builtin_classify_type has them. Unions come after structs. */
+enum { CAIRN_REAL_CLASS_ = 8, CAIRN_STRUCT_CLASS_ = 12 };
+
+/* gcc lets C jump past a variable with a cleanup, but not past a type of variable size. */
+#if defined __clang__ || defined __cplusplus
+#define CAIRN_NO_JUMP_PAST_(name)
+#else
+#define CAIRN_NO_JUMP_PAST_(name)                                                  \
+    CAIRN_QUIETLY_(__extension__ typedef char CAIRN_JOIN_(name, _cannot_be_jumped_past) \
+                   [(int){1}] __attribute__((unused));)
+#endif
+
+#define CAIRN_NO_RETURN_(call)   \
+    __extension__({              \
+        CAIRN_KEEP_FRAME_();     \
+        call;                    \
+        CAIRN_KEEP_FRAME_();     \
+        __builtin_unreachable(); \
+    })
+
+#define CAIRN_THROW_ERRNO_(number, type, ...)                            \
+    __extension__({                                                      \
+        int number = errno;                                              \
+        CAIRN_NO_RETURN_(cairn_throw_(type, NULL, number, __VA_ARGS__)); \
+    })
+
+#define CAIRN_ERROR_(made, call)  \
+    __extension__({               \
+        cairn_error *made = call; \
+        CAIRN_KEEP_FRAME_();      \
+        made;                     \
+    })
+
+#define CAIRN_ERROR_ERRNO_(number, type, ...)                                             \
+    __extension__({                                                                       \
+        int number = errno;                                                               \
+        CAIRN_ERROR_(CAIRN_NEW_NAME_, cairn_error_new_(type, NULL, number, __VA_ARGS__)); \
+    })
+
+#define CAIRN_PASS_(failure, error)                                     \
+    do {                                                                \
+        cairn_error *failure = (error);                                 \
+        if (__builtin_expect(failure != NULL, 0))                       \
+            return CAIRN_ERROR_(CAIRN_NEW_NAME_, cairn_pass_(failure)); \
+    } while (0)
+
+#define CAIRN_CHECK_(failure, error)                    \
+    do {                                                \
+        cairn_error *failure = (error);                 \
+        if (__builtin_expect(failure != NULL, 0))       \
+            CAIRN_NO_RETURN_(cairn_throw_on_(failure)); \
+    } while (0)
+
+/* At -O0, gcc routes all ways out of a scope through one copy of its cleanup, and then warns that a
+ * function whose try and catch blocks both return reaches its end. An asm goto takes no part. */
+#if defined __clang__ || defined __OPTIMIZE__
+#elif defined __x86_64__ || defined __i386__
+#define CAIRN_BRANCH_ "jmp %l0"
+#elif defined __aarch64__
+#define CAIRN_BRANCH_ "b %l0"
+#endif
+#ifdef CAIRN_BRANCH_
+#define CAIRN_GO_TO_DONE_                         \
+    cairn_leave_(&cairn_scope_);                  \
+    __asm__ goto(CAIRN_BRANCH_ :::: cairn_done_); \
+    __builtin_unreachable()
+#else
+#define CAIRN_GO_TO_DONE_ goto cairn_done_
+#endif
+
+/* A try block is one chain of if and else, with no loop or switch that would take the user's break
+ * and continue. The chain is run on entry, to list the clauses, and again when an error lands. */
+#define CAIRN_TRY_                                                                                 \
+    __extension__({                                                                                \
+        __label__ cairn_body_, cairn_onward_, cairn_done_;                                         \
+        CAIRN_QUIETLY_(                                                                            \
+            static const cairn_try_site_ cairn_site_ = {__FILE__, __LINE__, cairn_jump_,           \
+                                                        _Unwind_ForcedUnwind, _Unwind_GetCFA};     \
+            cairn_block_ cairn_try_;)                                                              \
+        CAIRN_REQUIRE_CATCHES_                                                                     \
+        {                                                                                          \
+            CAIRN_QUIETLY_(                                                                        \
+                cairn_block_ *const cairn_scope_ __attribute__((cleanup(cairn_leave_), unused)) =  \
+                    cairn_enter_(&cairn_try_, &cairn_site_, __builtin_frame_address(0),            \
+                                 __builtin_return_address(0));)                                    \
+            (void)CAIRN_SETJMP_(cairn_try_.landing);                                               \
+            /* gcc ignores what a function stores on its way to a throw. */                        \
+            __asm__ volatile("" ::: "memory");                                                     \
+            {                                                                                      \
+                CAIRN_QUIETLY_(enum { cairn_is_finally_ = 0 };)                                    \
+                if (0) { cairn_body_: {
+
+#define CAIRN_CATCH_(type, e)                                                                      \
+                }} else if (cairn_catch_(&cairn_try_, type)) {                                     \
+                    CAIRN_ASSERT_(!cairn_is_finally_, "CAIRN_CATCH must precede CAIRN_FINALLY");   \
+                    CAIRN_QUIETLY_(                                                                \
+                        cairn_error *const cairn_error_of_enclosing_catch_ = cairn_try_.error;     \
+                        cairn_error *e __attribute__((unused)) = cairn_error_of_enclosing_catch_;) \
+                    {
+
+#define CAIRN_FINALLY_                                                                             \
+                }} else if (cairn_try_.phase == CAIRN_ENTERING_) {                                 \
+                    CAIRN_ASSERT_(!cairn_is_finally_, "a try block has only one CAIRN_FINALLY");   \
+                    cairn_try_.has_finally = true;                                                 \
+                    cairn_try_.phase = CAIRN_TRYING_;                                              \
+                    goto cairn_body_;                                                              \
+                }                                                                                  \
+            }                                                                                      \
+            {                                                                                      \
+                CAIRN_QUIETLY_(enum { cairn_is_finally_ = 1 };)                                    \
+                if (cairn_finally_(&cairn_try_)) {{
+
+#define CAIRN_END_                                                                                 \
+                }} else if (!cairn_is_finally_ && cairn_try_.phase == CAIRN_ENTERING_) {           \
+                    cairn_try_.phase = CAIRN_TRYING_;                                              \
+                    goto cairn_body_;                                                              \
+                } else {                                                                           \
+                    cairn_try_.phase = CAIRN_PASSING_;                                             \
+                    goto cairn_onward_;                                                            \
+                }                                                                                  \
+                if (cairn_is_finally_ && cairn_try_.error) {                                       \
+                    cairn_try_.phase = CAIRN_PASSING_;                                             \
+                    goto cairn_onward_;                                                            \
+                }                                                                                  \
+                cairn_try_.phase = CAIRN_FINISHED_;                                                \
+                CAIRN_GO_TO_DONE_;                                                                 \
+            }                                                                                      \
+        }                                                                                          \
+    cairn_onward_:                                                                                 \
+        CAIRN_NO_RETURN_(cairn_resume_(&cairn_try_));                                              \
+    cairn_done_:;                                                                                  \
+    })
+
+/* The library calls the function with one word, and ignores what it returns. */
+#define CAIRN_DEFER_(call, function, argument)                                                     \
+    CAIRN_NO_JUMP_PAST_(call)                                                                      \
+    cairn_deferred_ call;                                                                          \
+    cairn_deferred_ *const CAIRN_JOIN_(call, _scope)                                               \
+        __attribute__((cleanup(cairn_run_deferred_), unused)) = __extension__({                    \
+            CAIRN_ASSERT_(!CAIRN_IS_REAL_(argument), "CAIRN_DEFER takes a pointer or an integer"); \
+            CAIRN_ASSERT_(!CAIRN_RETURNS_STRUCT_((function)(argument)),                            \
+                          "CAIRN_DEFER takes no function that returns a struct");                  \
+            cairn_defer_(&call, (void (*)(void))(function), (uintptr_t)(argument),                 \
+                         __builtin_frame_address(0));                                              \
+            &call;                                                                                 \
+        })
+
+#define CAIRN_GUARD_(outer_depth)                                                                  \
+    CAIRN_NO_JUMP_PAST_(outer_depth)                                                               \
+    const int outer_depth __attribute__((cleanup(cairn_leave_guard_), unused)) = __extension__({   \
+        if (__builtin_expect(                                                                      \
+                cairn_guards_.depth >= __atomic_load_n(&cairn_guard_limit_, __ATOMIC_RELAXED) ||   \
+                (uintptr_t)__builtin_frame_address(0) < cairn_guards_.watch_below, 0)) {           \
+            cairn_check_guard_();                                                                  \
+            CAIRN_KEEP_FRAME_();                                                                   \
+        }                                                                                          \
+        cairn_guards_.depth++;                                                                     \
+    })
+/* clang-format on */
+
+#endif

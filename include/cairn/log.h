@@ -1,0 +1,101 @@
+/* A logger that knows its caller. All of it is thread-safe, and leaves errno as it was. Only
+ * cairn_caller is signal-safe. */
+#ifndef CAIRN_LOG_H
+#define CAIRN_LOG_H
+
+#include <cairn/trace.h>
+
+#include <stdarg.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum cairn_log_level {
+    CAIRN_LEVEL_DEBUG,
+    CAIRN_LEVEL_INFO,
+    CAIRN_LEVEL_WARNING,
+    CAIRN_LEVEL_ERROR,
+    CAIRN_LEVEL_OFF /* as a threshold: no message reaches it */
+} cairn_log_level;
+
+/* Writes "[caller] message" and a newline to standard error, at CAIRN_LEVEL_INFO. */
+CAIRN_API __attribute__((format(printf, 1, 2))) void cairn_log(const char *format, ...);
+
+/* These take printf's arguments, and do not evaluate them below the threshold. */
+#define CAIRN_LOG_DEBUG(...) CAIRN_LOG_(CAIRN_LEVEL_DEBUG, false, __VA_ARGS__)
+#define CAIRN_LOG_INFO(...) CAIRN_LOG_(CAIRN_LEVEL_INFO, false, __VA_ARGS__)
+#define CAIRN_LOG_WARN(...) CAIRN_LOG_(CAIRN_LEVEL_WARNING, false, __VA_ARGS__)
+#define CAIRN_LOG_WARNING(...) CAIRN_LOG_WARN(__VA_ARGS__)
+#define CAIRN_LOG_ERROR(...) CAIRN_LOG_(CAIRN_LEVEL_ERROR, false, __VA_ARGS__)
+/* The message, then the caller's stack. */
+#define CAIRN_LOG_STACK(level, ...) CAIRN_LOG_(level, true, __VA_ARGS__)
+
+/* 0 is the function that calls this, 1 its caller, and so on, inlined calls included. NULL beyond
+ * the stack. The frame belongs to the library. */
+CAIRN_API const cairn_frame *cairn_caller(int up);
+
+/* For wrappers: logs in the name of `caller`, such as cairn_caller(1), which may be NULL. */
+CAIRN_API __attribute__((format(printf, 3, 4))) void
+cairn_log_from(const cairn_frame *caller, cairn_log_level level, const char *format, ...);
+CAIRN_API __attribute__((format(printf, 3, 0))) void cairn_vlog_from(const cairn_frame *caller,
+                                                                     cairn_log_level level,
+                                                                     const char *format,
+                                                                     va_list arguments);
+
+/* Messages below this level are dropped. CAIRN_LEVEL_INFO by default. */
+CAIRN_API void cairn_set_log_level(cairn_log_level threshold);
+CAIRN_API bool cairn_log_is_enabled(cairn_log_level level);
+
+/* Messages from this level up come with their stack. CAIRN_LEVEL_OFF by default. */
+CAIRN_API void cairn_set_log_stack_level(cairn_log_level threshold);
+
+/* Whether lines read "[caller file.c:12] message". */
+CAIRN_API void cairn_set_log_location(bool is_shown);
+
+/* Picks messages by their caller's name: shell patterns between commas, such as "db_*,-db_ping".
+ * One that begins with - silences. The last that matches decides; if none does, a message passes
+ * only if all of them silence. NULL passes all. The text is copied. Returns 0 or ENOMEM. */
+CAIRN_API int cairn_set_log_filter(const char *patterns);
+
+/* Lasts until the sink returns. Later releases may add fields at the end. */
+typedef struct cairn_log_record {
+    cairn_log_level level;
+    const char *function; /* never NULL */
+    const char *file;     /* NULL if unknown */
+    int line;
+    const char *message; /* as formatted */
+    const char *text;    /* all that would have gone to standard error, with its newline */
+    cairn_trace *stack;  /* or NULL */
+} cairn_log_record;
+
+/* Is called by one thread at a time. What it logs itself goes to standard error. */
+typedef void cairn_log_sink(const cairn_log_record *record, void *context);
+/* NULL restores standard error. Once this returns, no other thread is in the old sink. */
+CAIRN_API void cairn_set_log_sink(cairn_log_sink *sink, void *context);
+
+/* What the macros expand to. */
+CAIRN_API __attribute__((format(printf, 6, 7))) void
+cairn_log_at_(cairn_log_level level, bool has_stack, const char *function, const char *file,
+              int line, const char *format, ...);
+
+#define CAIRN_LOG_HERE_(level, has_stack, ...)                                      \
+    __extension__({                                                                 \
+        cairn_log_at_(level, has_stack, __func__, __FILE__, __LINE__, __VA_ARGS__); \
+        CAIRN_KEEP_FRAME_();                                                        \
+    })
+#define CAIRN_LOG_(level, has_stack, ...)                          \
+    __extension__({                                                \
+        cairn_log_level cairn_level_ = (level);                    \
+        if (cairn_log_is_enabled(cairn_level_))                    \
+            CAIRN_LOG_HERE_(cairn_level_, has_stack, __VA_ARGS__); \
+    })
+
+#define cairn_log(...) CAIRN_LOG_HERE_(CAIRN_LEVEL_INFO, false, __VA_ARGS__)
+#define cairn_caller(up) CAIRN_FROM_HERE_(const cairn_frame *, cairn_caller(up))
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

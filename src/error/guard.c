@@ -1,0 +1,118 @@
+/* The recursion limit, and the watch on the real stack. CAIRN_GUARD does the usual case itself. */
+#include "error/throw.h"
+#include "space/self_memory.h"
+
+#include <pthread.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* Kept free for the throw, and for what the guarded function calls. */
+enum { LEAST_RESERVE = 32 * 1024, MOST_RESERVE = 256 * 1024, RESERVE_SHARE = 16 };
+
+__thread cairn_guard_state_ cairn_guards_ = {.watch_below = UINTPTR_MAX};
+int cairn_guard_limit_ = 1000;
+
+static _Thread_local struct {
+    bool is_measured;
+    memory_range bounds;
+    size_t reserve;
+    /* The last guard that was watched, and the longest step from one guard to the next. */
+    uintptr_t last_sp, longest_step;
+    int last_depth, longest_step_depth;
+} stack;
+
+/* For the first thread, the C library needs /proc, a descriptor and the heap. The kernel puts the
+ * program's path at the very top of that stack. */
+static memory_range first_thread_bounds(void)
+{
+    struct rlimit limit;
+    uintptr_t end = getauxval(AT_EXECFN) | ((uintptr_t)getpagesize() - 1);
+    if (gettid() != getpid() || getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur > end)
+        return (memory_range){0};
+    return (memory_range){end - (uintptr_t)limit.rlim_cur, end};
+}
+
+static memory_range thread_bounds(void)
+{
+    pthread_attr_t attributes;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return first_thread_bounds();
+    void *start;
+    size_t size;
+    pthread_attr_getstack(&attributes, &start, &size);
+    pthread_attr_destroy(&attributes);
+    return (memory_range){(uintptr_t)start, (uintptr_t)start + size};
+}
+
+static void measure_stack(void)
+{
+    int saved_errno = errno;
+    stack.bounds = thread_bounds();
+    errno = saved_errno;
+    size_t size = stack.bounds.end - stack.bounds.start, reserve = size / RESERVE_SHARE;
+    reserve = reserve < LEAST_RESERVE ? LEAST_RESERVE : reserve;
+    reserve = reserve > MOST_RESERVE ? MOST_RESERVE : reserve;
+    stack.reserve = reserve < size / 2 ? reserve : size / 2;
+    /* A thread that found the heap exhausted tries again. */
+    stack.is_measured = size || gettid() == getpid();
+    if (stack.is_measured)
+        cairn_guards_.watch_below = stack.bounds.end - size / 4;
+}
+
+static size_t bytes_left(uintptr_t sp)
+{
+    if (!stack.is_measured)
+        measure_stack();
+    return sp >= stack.bounds.start && sp < stack.bounds.end ? sp - stack.bounds.start : SIZE_MAX;
+}
+
+/* A frame is allocated before its guard runs, so the guard before it must see that it will fit. */
+static void note_step(uintptr_t sp, int depth)
+{
+    if (depth < stack.longest_step_depth)
+        stack.longest_step = 0;
+    if (depth - 1 == stack.last_depth && stack.last_sp > sp &&
+        stack.last_sp - sp > stack.longest_step) {
+        stack.longest_step = stack.last_sp - sp;
+        stack.longest_step_depth = depth;
+    }
+    stack.last_sp = sp;
+    stack.last_depth = depth;
+}
+
+void cairn_check_guard_(void)
+{
+    call_site site = CALL_SITE();
+    int depth = cairn_guards_.depth, limit = cairn_recursion_limit();
+    if (depth >= limit)
+        throw_at(&site, cairn_recursion_error, "recursion limit of %d exceeded", limit);
+    size_t left = bytes_left(site.sp);
+    if (left == SIZE_MAX)
+        return;
+    note_step(site.sp, depth);
+    if (left < stack.reserve + stack.longest_step)
+        throw_at(&site, cairn_recursion_error,
+                 "the stack is nearly used up: %zu bytes are left after %d guarded calls", left,
+                 depth);
+}
+
+void cairn_set_recursion_limit(int limit)
+{
+    __atomic_store_n(&cairn_guard_limit_, limit, __ATOMIC_RELAXED);
+}
+
+int cairn_recursion_limit(void)
+{
+    return __atomic_load_n(&cairn_guard_limit_, __ATOMIC_RELAXED);
+}
+
+int cairn_recursion_depth(void)
+{
+    return cairn_guards_.depth;
+}
+
+size_t cairn_stack_left(void)
+{
+    return bytes_left(CALL_SITE().sp);
+}

@@ -1,0 +1,195 @@
+#include "error/jump.h"
+
+#include "error/chain.h"
+#include "error/object.h"
+#include "error/uncaught.h"
+#include "unwind/route.h"
+
+#include <pthread.h>
+
+/* "CAIRN", which no C++ runtime takes for its own. */
+static const uint64_t exception_class = 0x434149524e000000;
+
+/* Tells AddressSanitizer, if the program has it, that frames are left without returning. */
+__attribute__((weak, visibility("default"))) void __asan_handle_no_return(void);
+
+static route route_to(const cairn_block_ *block, const call_site *from)
+{
+    route way;
+    way.first_sp = from->sp;
+    way.frame = block->link.frame;
+    way.return_address = block->return_address;
+    find_route(&way);
+    return way;
+}
+
+static void advance(cairn_error *error, const route *way)
+{
+    journey_advance(&error->journey, way->kind == ROUTE_LOST ? SIZE_MAX : way->steps);
+}
+
+static void call_deferred(const cairn_deferred_ *call)
+{
+    ((void (*)(uintptr_t))call->function)(call->argument);
+}
+
+/* The new error has landed in the caller's frame, and goes on as if it had come from there. */
+__attribute__((noinline)) static void replace_flying_error(cairn_block_ *block, cairn_error *error)
+{
+    route way = route_to(block, &CALL_SITE());
+    advance(error, &way);
+    error_release(block->flying);
+    block->flying = error;
+}
+
+/* Nothing may unwind out of a landing pad. So an error from this call is stopped here, and takes
+ * the place of the one that is on its way; a cancellation waits. */
+CAIRN_CATCHES __attribute__((noinline)) static void call_on_the_way(const cairn_deferred_ *call)
+{
+    int saved_errno = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    cairn_try_site_ site = *call->doomed_by->site;
+    site.jump = cairn_jump_;
+    cairn_block_ net;
+    cairn_enter_(&net, &site, __builtin_frame_address(0), __builtin_return_address(0));
+    net.phase = CAIRN_TRYING_;
+    chain.handled = call->doomed_by->flying;
+    if (CAIRN_SETJMP_(net.landing) == 0)
+        call_deferred(call);
+    else
+        replace_flying_error(call->doomed_by, net.error);
+    chain_pop(&net.link);
+    chain.handled = net.outer_error;
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+}
+
+void cairn_defer_(cairn_deferred_ *call, void (*function)(void), uintptr_t argument, void *frame)
+{
+    if (!function)
+        abort_for_misuse(NULL, "CAIRN_DEFER has NULL for its function");
+    call->function = function;
+    call->argument = argument;
+    call->doomed_by = NULL;
+    chain_push(&call->link, frame, false);
+}
+
+void cairn_run_deferred_(cairn_deferred_ *const *scope)
+{
+    const cairn_deferred_ *call = *scope;
+    chain_pop(&call->link);
+    if (call->doomed_by && call->doomed_by->flying) {
+        call_on_the_way(call);
+    } else {
+        int saved_errno = errno;
+        call_deferred(call);
+        errno = saved_errno;
+    }
+}
+
+/* Code built without -fexceptions has no landing pad to run them. */
+static void run_deferred_below(uintptr_t sp)
+{
+    while (!chain.top->is_block && (uintptr_t)chain.top->frame < sp)
+        cairn_run_deferred_(&(cairn_deferred_ *){(cairn_deferred_ *)chain.top});
+}
+
+void land(cairn_block_ *block)
+{
+    run_deferred_below(UINTPTR_MAX);
+    if (chain.top != &block->link)
+        abort_for_broken_chain();
+    cairn_error *displaced = block->error;
+    chain.handled = block->error = block->flying;
+    block->flying = NULL;
+    if (block->phase != CAIRN_FINISHING_)
+        block->phase = block->phase == CAIRN_TRYING_ ? CAIRN_CHOOSING_ : CAIRN_ESCAPING_;
+    if (displaced) {
+        int saved_errno = errno;
+        error_release(displaced);
+        errno = saved_errno;
+    }
+    cairn_guards_.depth = block->guard_depth;
+    if (__asan_handle_no_return)
+        __asan_handle_no_return();
+    block->site->jump(block);
+    __builtin_unreachable();
+}
+
+/* The system's unwinder calls this before it runs each frame's cleanups. */
+static _Unwind_Reason_Code before_frame(int version, _Unwind_Action actions,
+                                        _Unwind_Exception_Class class,
+                                        struct _Unwind_Exception *exception,
+                                        struct _Unwind_Context *context, void *goal)
+{
+    (void)version, (void)class, (void)exception;
+    cairn_block_ *block = goal;
+    uintptr_t sp = (uintptr_t)block->site->stack_pointer(context);
+    if ((actions & _UA_END_OF_STACK) || sp > (uintptr_t)block->link.frame)
+        land(block);
+    run_deferred_below(sp);
+    if (__asan_handle_no_return)
+        __asan_handle_no_return();
+    return _URC_NO_REASON;
+}
+
+/* A C++ catch (...) has taken the error, and not thrown it on. */
+static void end_flight(_Unwind_Reason_Code reason, struct _Unwind_Exception *exception)
+{
+    (void)reason;
+    cairn_block_ *block = (cairn_block_ *)((char *)exception - offsetof(cairn_block_, unwinding));
+    cairn_error *error = block->flying;
+    block->flying = NULL;
+    error_release(error);
+}
+
+/* Returns the innermost block, and tells the deferred calls before it that they are to run. */
+static cairn_block_ *choose_goal(void)
+{
+    cairn_link_ *goal;
+    for (chain_cursor at = chain_start(); (goal = chain_next(&at)) && !goal->is_block;) {
+    }
+    for (cairn_link_ *link = chain.top; goal && link != goal; link = link->outer)
+        ((cairn_deferred_ *)link)->doomed_by = (cairn_block_ *)goal;
+    return (cairn_block_ *)goal;
+}
+
+static void refuse_bad_route(const cairn_block_ *block, const route *way, cairn_error *error)
+{
+    if (way->kind == ROUTE_NOWHERE)
+        abort_for_broken_chain();
+    if (way->kind != ROUTE_THROUGH_SIGNAL && !block->flying)
+        return;
+    cairn_report_uncaught(error);
+    abort_for_misuse(block, block->flying
+                                ? "that error cannot reach this try block from a destructor, a "
+                                  "cleanup attribute or a catch (...) that another error is passing"
+                                : "that error cannot reach this try block from a signal handler");
+}
+
+void jump_with(cairn_error *error, const call_site *site, int saved_errno)
+{
+    cairn_block_ *block = choose_goal();
+    if (!block)
+        abort_for_uncaught(error);
+    route way = route_to(block, site);
+    refuse_bad_route(block, &way, error);
+    advance(error, &way);
+    block->flying = error;
+    errno = saved_errno;
+    if (way.kind == ROUTE_CLEAR)
+        land(block);
+    /* As _Unwind_ForcedUnwind would set it, for a landing pad that resumes. */
+    block->unwinding.exception_class = exception_class;
+    block->unwinding.exception_cleanup = end_flight;
+    block->unwinding.private_1 = (uintptr_t)before_frame;
+    block->unwinding.private_2 = (uintptr_t)block;
+    if (way.kind == ROUTE_TO_LANDING_PAD) {
+        run_deferred_below((uintptr_t)way.landing.values[native_machine.sp]);
+        if (__asan_handle_no_return)
+            __asan_handle_no_return();
+        enter_landing_pad(&way.landing, &block->unwinding);
+    }
+    block->site->unwind(&block->unwinding, before_frame, block);
+    land(block);
+}

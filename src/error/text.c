@@ -1,0 +1,127 @@
+/* An error and its causes, gathered for the formatter and sent where they are wanted. */
+#include "error/object.h"
+#include "error/reserve.h"
+#include "format/error_text.h"
+#include "format/report_file.h"
+#include "trace/trace_object.h"
+
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { USUAL_TEXT_SIZE = 2048 };
+
+static frame_list frames_of(cairn_error *error, journey_part part)
+{
+    if (error->provided.provider)
+        return (frame_list){0};
+    return trace_frames(journey_trace(&error->journey, part));
+}
+
+static error_facts facts_of(cairn_error *error, journey_part part, const cairn_format *format)
+{
+    return (error_facts){.type = error->names,
+                         .message = error->message,
+                         .number = error->number,
+                         .trace = frames_of(error, part),
+                         .provided_trace = provided_trace_text(&error->provided, format)};
+}
+
+/* `part` is what to show of the error itself. If memory is exhausted, `single` holds just that. */
+static error_story gather(cairn_error *error, journey_part part, const cairn_format *format,
+                          error_facts *single)
+{
+    size_t count = 0;
+    for (const cairn_error *link = error; link; link = link->cause)
+        count++;
+    error_facts *errors = count > 1 ? error_alloc(count * sizeof *errors) : NULL;
+    error_story story = {.errors = errors ? errors : single, .count = errors ? count : 1};
+    story.causes_left_out = count - story.count;
+    for (size_t i = 0; i < story.count; i++, error = error->cause)
+        story.errors[i] = facts_of(error, i ? JOURNEY_SO_FAR : part, format);
+    return story;
+}
+
+static void release_story(error_story *story)
+{
+    for (size_t i = 0; i < story->count; i++)
+        free(story->errors[i].provided_trace);
+    if (story->count > 1)
+        error_dealloc(story->errors);
+}
+
+static void write_error(writer *out, cairn_error *error, int fd, const cairn_format *format)
+{
+    printer to;
+    printer_init(&to, out, fd, format);
+    error_facts single;
+    error_story story = gather(error, JOURNEY_SO_FAR, &to.format, &single);
+    print_error(&to, &story);
+    release_story(&story);
+}
+
+char *cairn_error_string(cairn_error *error, const cairn_format *format)
+{
+    int saved_errno = errno;
+    char storage[USUAL_TEXT_SIZE];
+    writer out = writer_to_memory(storage, sizeof storage);
+    if (error)
+        write_error(&out, error, -1, format);
+    const char *text = writer_text(&out);
+    char *copy = text ? strdup(text) : NULL;
+    writer_deinit(&out);
+    errno = saved_errno;
+    return copy;
+}
+
+void cairn_error_print(cairn_error *error, int fd, const cairn_format *format)
+{
+    if (!error)
+        return;
+    int saved_errno = errno;
+    char storage[USUAL_TEXT_SIZE];
+    writer out = writer_to_memory(storage, sizeof storage);
+    write_error(&out, error, fd, format);
+    send_report(fd, out.text, out.size);
+    writer_deinit(&out);
+    errno = saved_errno;
+}
+
+/* `fd` is -1 for the report file. */
+static void send_uncaught(const error_story *story, int fd)
+{
+    char storage[USUAL_TEXT_SIZE];
+    writer out = writer_to_memory(storage, sizeof storage);
+    printer to;
+    printer_init(&to, &out, fd, NULL);
+    to.is_bounded = true;
+    print_error(&to, story);
+    if (fd < 0)
+        report_file_append(out.text, out.size);
+    else
+        send_report(fd, out.text, out.size);
+    writer_deinit(&out);
+}
+
+void cairn_report_uncaught(cairn_error *error)
+{
+    if (!error)
+        return;
+    int saved_errno = errno;
+    char thread_name[16] = "";
+    prctl(PR_GET_NAME, thread_name);
+    uncaught_facts uncaught = {getpid(), gettid(), thread_name, time(NULL), {0}};
+    cairn_trace *thrown_from = journey_trace(&error->journey, JOURNEY_LAST_STACK);
+    if (thrown_from)
+        uncaught.thrown_from = trace_frames(thrown_from);
+    cairn_format format = {.size = sizeof format, .style = style_in_force()};
+    error_facts single;
+    error_story story = gather(error, JOURNEY_FIRST_STACK, &format, &single);
+    story.uncaught = &uncaught;
+    if (!report_file_is_stderr())
+        send_uncaught(&story, STDERR_FILENO);
+    send_uncaught(&story, -1);
+    release_story(&story);
+    errno = saved_errno;
+}

@@ -1,0 +1,81 @@
+#include "error/uncaught.h"
+
+#include "error/chain.h"
+#include "error/object.h"
+#include "error/setting.h"
+#include "format/report_file.h"
+#include "unwind/route.h"
+
+#include <pthread.h>
+
+typedef struct user_handler {
+    cairn_uncaught_handler *function;
+    void *context;
+} user_handler;
+
+static setting chosen;
+
+void cairn_set_uncaught_handler(cairn_uncaught_handler *handler, void *context)
+{
+    setting_put(&chosen, handler ? &(user_handler){handler, context} : NULL, sizeof(user_handler));
+}
+
+/* A handler may leave by pthread_exit, longjmp or a throw, and none of those tells us. So its error
+ * is held until the thread ends or has another, and the stack says whether it is still running. */
+static pthread_key_t held_error;
+static bool has_key;
+static _Thread_local struct {
+    const void *frame, *return_address;
+} last_call;
+
+static void release_held(void *error)
+{
+    error_release(error);
+}
+
+static void create_key(void)
+{
+    has_key = pthread_key_create(&held_error, release_held) == 0;
+}
+
+static void hold(cairn_error *error)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_key);
+    cairn_error *earlier = has_key ? pthread_getspecific(held_error) : NULL;
+    if (has_key && pthread_setspecific(held_error, error) == 0)
+        error_release(earlier);
+}
+
+static bool is_in_handler(void)
+{
+    if (!last_call.frame)
+        return false;
+    route way = {.frame = last_call.frame, .return_address = last_call.return_address};
+    find_route(&way);
+    return way.kind != ROUTE_NOWHERE;
+}
+
+__attribute__((noinline)) static void call_handler(const user_handler *handler, cairn_error *error)
+{
+    last_call.frame = __builtin_frame_address(0);
+    last_call.return_address = __builtin_return_address(0);
+    handler->function(error, handler->context);
+    CAIRN_KEEP_FRAME_();
+}
+
+void abort_for_uncaught(cairn_error *error)
+{
+    int saved_errno = errno;
+    journey_advance(&error->journey, SIZE_MAX);
+    const user_handler *handler = chosen.value;
+    if (handler && !is_in_handler()) {
+        hold(error);
+        errno = saved_errno;
+        call_handler(handler, error);
+    } else {
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+        cairn_report_uncaught(error);
+    }
+    abort_after_report();
+}

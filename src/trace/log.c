@@ -1,0 +1,196 @@
+/* From a call of the logger to a whole record. */
+#include "format/escape.h"
+#include "format/format.h"
+#include "trace/caller.h"
+#include "trace/log_output.h"
+#include "trace/trace_object.h"
+
+#include <cairn/error.h>
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { USUAL_MESSAGE_SIZE = 512, USUAL_TEXT_SIZE = 1024, NAME_SIZE = 128 };
+
+static _Atomic cairn_log_level least_level = CAIRN_LEVEL_INFO;
+static _Atomic cairn_log_level least_stack_level = CAIRN_LEVEL_OFF;
+static atomic_bool shows_location;
+
+void cairn_set_log_level(cairn_log_level threshold)
+{
+    least_level = threshold;
+}
+
+bool cairn_log_is_enabled(cairn_log_level level)
+{
+    return level >= least_level && level <= CAIRN_LEVEL_ERROR;
+}
+
+void cairn_set_log_stack_level(cairn_log_level threshold)
+{
+    least_stack_level = threshold;
+}
+
+void cairn_set_log_location(bool is_shown)
+{
+    shows_location = is_shown;
+}
+
+typedef struct log_call {
+    cairn_log_record record;
+    bool has_stack;
+    call_site site;
+    const cairn_frame *first_frame; /* of the stack, if a wrapper's come before it */
+    int saved_errno;
+    /* What must be undone, also when the sink throws. */
+    int cancel_state;
+    char *long_message;
+    writer text;
+} log_call;
+
+/* If memory is exhausted, a long message is cut. */
+__attribute__((format(printf, 3, 0))) static const char *
+format_message(log_call *call, char usual[USUAL_MESSAGE_SIZE], const char *format, va_list values)
+{
+    va_list again;
+    va_copy(again, values);
+    errno = call->saved_errno;
+    int length = vsnprintf(usual, USUAL_MESSAGE_SIZE, format, values);
+    if (length >= USUAL_MESSAGE_SIZE && (call->long_message = malloc((size_t)length + 1))) {
+        errno = call->saved_errno;
+        vsnprintf(call->long_message, (size_t)length + 1, format, again);
+    }
+    va_end(again);
+    return length < 0 ? format : call->long_message ? call->long_message : usual;
+}
+
+static cairn_trace *stack_of(const log_call *call)
+{
+    cairn_trace *stack = trace_from_origin(&(stack_origin){.site = call->site});
+    frame_list list = trace_frames(call->first_frame ? stack : NULL);
+    for (size_t i = 0; i < list.count; i++)
+        if (list.frames[i] == call->first_frame) {
+            stack->skip = i;
+            break;
+        }
+    return stack;
+}
+
+static void write_record(writer *out, const cairn_log_record *record)
+{
+    static const char *const labels[] = {[CAIRN_LEVEL_DEBUG] = "] debug: ",
+                                         [CAIRN_LEVEL_INFO] = "] ",
+                                         [CAIRN_LEVEL_WARNING] = "] warning: ",
+                                         [CAIRN_LEVEL_ERROR] = "] error: "};
+    write_char(out, '[');
+    write_escaped(out, record->function);
+    if (shows_location && record->file) {
+        write_char(out, ' ');
+        write_escaped(out, base_name(record->file));
+        write_format(out, ":%d", record->line);
+    }
+    write_string(out, labels[record->level]);
+    write_message_lines(out, record->message);
+    if (record->stack)
+        format_trace(out, trace_frames(record->stack), NULL);
+}
+
+static void end_call(log_call *call)
+{
+    free(call->long_message);
+    cairn_trace_free(call->record.stack);
+    writer_deinit(&call->text);
+    pthread_setcancelstate(call->cancel_state, NULL);
+}
+
+__attribute__((format(printf, 2, 0))) static void log_message(log_call *call, const char *format,
+                                                              va_list values)
+{
+    cairn_log_record *record = &call->record;
+    if (!log_filter_passes(record->function))
+        return;
+    char message[USUAL_MESSAGE_SIZE], text[USUAL_TEXT_SIZE];
+    call->text = writer_to_memory(text, sizeof text);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &call->cancel_state);
+    CAIRN_DEFER(end_call, call);
+    record->message = format_message(call, message, format, values);
+    if (call->has_stack || record->level >= least_stack_level)
+        record->stack = stack_of(call);
+    write_record(&call->text, record);
+    if (!(record->text = writer_text(&call->text))) {
+        /* Memory is exhausted, but what fitted is still there. */
+        size_t room = sizeof text - sizeof "\n", size = call->text.size;
+        size = size < room ? size : room;
+        memcpy(text + size - (text[size - 1] == '\n'), "\n", sizeof "\n");
+        record->text = text;
+    }
+    log_deliver(record);
+}
+
+void cairn_log_at_(cairn_log_level level, bool has_stack, const char *function, const char *file,
+                   int line, const char *format, ...)
+{
+    if (!cairn_log_is_enabled(level))
+        return;
+    log_call call = {.record = {.level = level, .function = function, .file = file, .line = line},
+                     .has_stack = has_stack,
+                     .site = CALL_SITE(),
+                     .saved_errno = errno};
+    va_list values;
+    va_start(values, format);
+    log_message(&call, format, values);
+    va_end(values);
+    errno = call.saved_errno;
+}
+
+__attribute__((format(printf, 4, 0))) static void log_from(const call_site *site,
+                                                           const cairn_frame *caller,
+                                                           cairn_log_level level,
+                                                           const char *format, va_list values)
+{
+    if (!cairn_log_is_enabled(level))
+        return;
+    log_call call = {.record = {.level = level, .function = "?"},
+                     .site = *site,
+                     .first_frame = caller,
+                     .saved_errno = errno};
+    char place[NAME_SIZE];
+    if (caller && caller->function) {
+        call.record.function = caller->function;
+        call.record.file = caller->file;
+        call.record.line = caller->line;
+    } else if (caller && caller->module) {
+        snprintf(place, sizeof place, "0x%" PRIxPTR " in %s", caller->offset,
+                 base_name(caller->module));
+        call.record.function = place;
+    }
+    log_message(&call, format, values);
+    errno = call.saved_errno;
+}
+
+void cairn_vlog_from(const cairn_frame *caller, cairn_log_level level, const char *format,
+                     va_list arguments)
+{
+    log_from(&CALL_SITE(), caller, level, format, arguments);
+}
+
+void cairn_log_from(const cairn_frame *caller, cairn_log_level level, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    log_from(&CALL_SITE(), caller, level, format, values);
+    va_end(values);
+}
+
+void(cairn_log)(const char *format, ...)
+{
+    if (!cairn_log_is_enabled(CAIRN_LEVEL_INFO))
+        return;
+    call_site site = CALL_SITE();
+    va_list values;
+    va_start(values, format);
+    log_from(&site, frame_above(&site, 0), CAIRN_LEVEL_INFO, format, values);
+    va_end(values);
+}

@@ -1,0 +1,181 @@
+#include "unwind/route.h"
+
+#include "space/self.h"
+#include "space/self_memory.h"
+#include "unwind/walker.h"
+
+enum { MAX_SAVED_REGISTERS = 12 };
+
+/* How a frame is left at one call. A landing pad needs all the registers that calls preserve, so
+ * this holds more than a capture's rule. */
+typedef struct exit_rule {
+    uint32_t load_number;
+    bool is_simple; /* else only the walker finds the caller */
+    uint8_t base;   /* the register that the caller's stack pointer is `offset` above */
+    uint8_t saved_count;
+    int32_t offset, return_offset;
+    struct {
+        int16_t number, offset; /* from the caller's stack pointer */
+    } saved[MAX_SAVED_REGISTERS];
+    cfi_landing landing;
+    uint64_t arguments_size;
+} exit_rule;
+
+static bool condense_row(const frame_rules *rules, exit_rule *rule)
+{
+    const cfi_row *row = &rules->row;
+    cfi_rule pc = row->registers[rules->entry.return_register];
+    if (rules->entry.is_signal_frame || row->cfa.kind != CFI_IN_REGISTER ||
+        (row->cfa.value != native_machine.sp && row->cfa.value != native_machine.fp) ||
+        row->cfa_offset <= 0 || row->cfa_offset > INT32_MAX || pc.kind != CFI_AT_OFFSET ||
+        row->registers[native_machine.sp].kind != CFI_UNSPECIFIED)
+        return false;
+    rule->base = (uint8_t)row->cfa.value;
+    rule->offset = (int32_t)row->cfa_offset;
+    rule->return_offset = pc.value;
+    for (int16_t number = 0; number < native_machine.register_count; number++) {
+        cfi_rule saved = row->registers[number];
+        if (!(native_machine.preserved >> number & 1) || saved.kind == CFI_UNSPECIFIED ||
+            saved.kind == CFI_SAME_VALUE)
+            continue;
+        if (saved.kind != CFI_AT_OFFSET || saved.value != (int16_t)saved.value ||
+            rule->saved_count == MAX_SAVED_REGISTERS)
+            return false;
+        rule->saved[rule->saved_count].number = number;
+        rule->saved[rule->saved_count++].offset = (int16_t)saved.value;
+    }
+    return true;
+}
+
+static cfi_landing find_landing(const module *loaded, const cfi_entry *entry, uint64_t address)
+{
+    uint64_t start = loaded->bias + entry->call_site_table;
+    if (start < loaded->start || start >= loaded->end)
+        return (cfi_landing){0};
+    cfi_section table = {
+        .content = {(const uint8_t *)(uintptr_t)start, (size_t)(loaded->end - start)},
+        .address = entry->call_site_table,
+        .word_size = native_machine.word_size};
+    cfi_landing landing = cfi_find_landing(&table, entry, address - loaded->bias);
+    landing.pad += landing.pad ? loaded->bias : 0;
+    return landing;
+}
+
+static cache exit_rules;
+
+/* Code that we have no tables for may have given the system's unwinder some. */
+__attribute__((noinline)) static const exit_rule *derive_rule(uintptr_t pc, exit_rule *rule)
+{
+    module *loaded = self_space.module_at(&self_space, pc - 1);
+    *rule = (exit_rule){0};
+    frame_rules rules;
+    find_frame_rules(loaded, pc - 1, &rules);
+    if (rules.result != TABLE_FOUND)
+        return rule;
+    rule->load_number = self_load_number(loaded);
+    rule->is_simple = condense_row(&rules, rule);
+    rule->arguments_size = rules.row.arguments_size;
+    rule->landing = rules.entry.call_site_table ? find_landing(loaded, &rules.entry, pc - 1)
+                                                : (cfi_landing){.is_plain = true};
+    const exit_rule *lasting = arena_copy(&process_arena, rule, sizeof *rule);
+    if (lasting)
+        cache_put(&exit_rules, &process_arena, pc, (uintptr_t)lasting);
+    return rule;
+}
+
+static const exit_rule *rule_at(uintptr_t pc, uint32_t *checked_load, exit_rule *storage)
+{
+    const exit_rule *rule = (const exit_rule *)cache_get(&exit_rules, pc);
+    if (rule && (!rule->load_number || rule->load_number == *checked_load))
+        return rule;
+    if (!rule || !self_load_holds(rule->load_number, pc - 1))
+        rule = derive_rule(pc, storage);
+    *checked_load = rule->load_number;
+    return rule;
+}
+
+static void step_simply(registers *frame, const exit_rule *rule, uintptr_t caller_sp)
+{
+    for (size_t i = 0; i < rule->saved_count; i++)
+        frame->values[rule->saved[i].number] =
+            read_word_unchecked(caller_sp + (uintptr_t)rule->saved[i].offset);
+    frame->values[native_machine.sp] = caller_sp;
+    frame->pc = read_word_unchecked(caller_sp + (uintptr_t)rule->return_offset);
+}
+
+static bool is_goal(const route *way, uintptr_t sp, uintptr_t caller_sp, uintptr_t caller_pc)
+{
+    return (uintptr_t)way->frame - sp < caller_sp - sp &&
+           caller_pc == (uintptr_t)way->return_address;
+}
+
+typedef enum progress { STEPPED, ARRIVED, ENDED } progress;
+
+static progress end_as(route *way, route_kind kind)
+{
+    way->kind = kind;
+    return ENDED;
+}
+
+__attribute__((noinline)) static progress step_with_walker(route *way)
+{
+    registers *frame = &way->landing;
+    walker walk;
+    if (!walker_init(&walk, &self_space, frame, false))
+        return end_as(way, ROUTE_LOST);
+    if (walk.where.address.is_signal_frame)
+        return end_as(way, ROUTE_THROUGH_SIGNAL);
+    if (!walker_step(&walk))
+        return end_as(way, walk.end == WALK_COMPLETE ? ROUTE_NOWHERE : ROUTE_LOST);
+    if (is_goal(way, (uintptr_t)frame->values[native_machine.sp],
+                (uintptr_t)walk.registers.values[native_machine.sp], (uintptr_t)walk.registers.pc))
+        return ARRIVED;
+    *frame = walk.registers;
+    return STEPPED;
+}
+
+static progress step(route *way, const exit_rule *rule)
+{
+    registers *frame = &way->landing;
+    uintptr_t sp = (uintptr_t)frame->values[native_machine.sp];
+    uintptr_t caller_sp = (uintptr_t)frame->values[rule->base] + (uintptr_t)rule->offset;
+    if (!rule->is_simple || !register_is_known(frame, rule->base) || caller_sp <= sp)
+        return step_with_walker(way);
+    if (is_goal(way, sp, caller_sp,
+                read_word_unchecked(caller_sp + (uintptr_t)rule->return_offset)))
+        return ARRIVED;
+    step_simply(frame, rule, caller_sp);
+    return STEPPED;
+}
+
+static void follow_route(const registers *innermost, void *context)
+{
+    route *way = context;
+    registers *frame = &way->landing;
+    *frame = *innermost;
+    uint32_t checked_load = 0;
+    bool is_clear = true, is_counting = false;
+    exit_rule storage;
+    for (way->steps = 0;; way->steps += is_counting) {
+        is_counting |= frame->values[native_machine.sp] == way->first_sp;
+        const exit_rule *rule = rule_at((uintptr_t)frame->pc, &checked_load, &storage);
+        is_clear &= rule->landing.is_plain;
+        progress state = step(way, rule);
+        if (state == ENDED)
+            return;
+        if (state == ARRIVED) {
+            way->kind = !is_clear           ? ROUTE_THROUGH_CLEANUPS
+                        : rule->landing.pad ? ROUTE_TO_LANDING_PAD
+                                            : ROUTE_CLEAR;
+            frame->pc = rule->landing.pad;
+            frame->values[native_machine.sp] += rule->arguments_size;
+            return;
+        }
+        is_clear &= !rule->landing.pad;
+    }
+}
+
+void find_route(route *way)
+{
+    with_own_registers(follow_route, way);
+}
