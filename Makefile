@@ -4,21 +4,36 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 
-# $(call build,FOLDER,OPTIONS)
-build = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS) && \
-	cmake --build $(1) -j $(JOBS)
+# $(call configure,FOLDER,OPTIONS) and the same for build
+configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS)
+build = $(configure) && cmake --build $(1) -j $(JOBS)
+# ONLY=REGEX picks tests by name.
+ctest = ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error -R '$(or $(ONLY),.)'
 
-.PHONY: all test bench clean
+.PHONY: all demo test sanitize lint bench clean
 
 all:
 	@scripts/install-packages.sh demo
 	@$(call build,$(BUILD))
 
-# ONLY=REGEX picks tests by name.
+demo: all
+	@BUILD_DIR=$(BUILD) examples/demo/run.sh
+
 test:
 	@scripts/install-packages.sh test
 	@$(call build,$(BUILD),-DCAIRN_TESTS=ON)
-	@ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error -R '$(or $(ONLY),.)'
+	@$(call ctest,$(BUILD))
+
+sanitize:
+	@scripts/install-packages.sh test sanitize
+	@$(call build,$(BUILD)-sanitize,-DCAIRN_TESTS=ON -DCAIRN_SANITIZE=ON -DCMAKE_C_COMPILER=clang)
+	@$(call ctest,$(BUILD)-sanitize)
+
+# FILES="..." picks files.
+lint:
+	@scripts/install-packages.sh test lint
+	@$(call configure,$(BUILD),-DCAIRN_TESTS=ON)
+	@scripts/lint.sh $(BUILD) $(strip $(FILES))
 
 # ONLY=TOPIC picks one folder of bench/. Only the table goes to standard output.
 bench:

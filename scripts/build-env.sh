@@ -15,15 +15,16 @@ source "$BUILD_DIR/settings.sh"
 # compile_with MODULE COMPILER ARGUMENT...
 # Compiles and links against this build's cairn or cairn-crash, statically under -static[-pie].
 compile_with() {
-    local module=$1 flags
-    shift
+    local module=$1 compiler=$2 cflags libs
+    shift 2
+    cflags=$(pkg-config --cflags "$module") || return
     if [[ " $* " == *" -static"?(-pie)" "* ]]; then
-        flags=$(pkg-config --cflags --libs --static "$module") || return
+        libs=$(pkg-config --libs --static "$module")
     else
-        flags="$(pkg-config --cflags --libs "$module") -Wl,-rpath,${BUILD_DIR@Q}/lib" || return
+        libs="$(pkg-config --libs "$module") -Wl,-rpath,${BUILD_DIR@Q}/lib"
     fi
     # pkg-config quotes its output for the shell.
-    eval '"$@"' "$flags" "$BUILD_SANITIZE"
+    eval "${compiler@Q} $cflags $BUILD_SANITIZE ${*@Q} $libs"
 }
 
 # duktape_object FLAG...

@@ -1,0 +1,48 @@
+#!/usr/bin/env bash
+# lint.sh BUILD_DIR [FILE...]: checks the format and runs the linters, by default on the whole tree.
+set -euo pipefail
+
+build=$1
+shift
+files=("$@")
+if (($# == 0)); then
+    mapfile -t files < <(git ls-files --cached --others --exclude-standard)
+fi
+
+formatted=() built=() loose=() scripts=()
+for file in "${files[@]}"; do
+    case $file in
+    *.h) formatted+=("$file") ;;
+    *.c | *.cpp)
+        formatted+=("$file")
+        if grep -qF "\"$(realpath "$file")\"" "$build/compile_commands.json"; then
+            built+=("$file")
+        else
+            loose+=("$file")
+        fi
+        ;;
+    *.sh | .ci/run) scripts+=("$file") ;;
+    esac
+done
+
+# The analyser's time goes into a few functions with endless paths; this bounds it for each.
+tidy=(clang-tidy --quiet "--extra-arg="{-w,-fno-caret-diagnostics}
+    "--extra-arg="{-Xclang,-analyzer-config,-Xclang,max-nodes=20000})
+# For the programs that scripts compile. libbacktrace's header is among gcc's own.
+mkdir -p "$build/lint"
+printf '%s\n' -D_GNU_SOURCE -fexceptions -I"$PWD"/{include,src,cli,bench/harness} \
+    -idirafter "$(gcc -print-file-name=include)" >"$build/lint/compile_flags.txt"
+
+result=0
+# on_each LIST_NAME BATCH_SIZE COMMAND...
+on_each() {
+    local -n list=$1
+    ((${#list[@]})) || return 0
+    printf '%s\0' "${list[@]}" | xargs -0 -P "$(nproc)" -n "$2" "${@:3}" || result=1
+}
+
+on_each formatted 50 clang-format --dry-run --Werror
+on_each scripts 8 shellcheck
+on_each built 4 "${tidy[@]}" -p "$build"
+on_each loose 4 "${tidy[@]}" -p "$build/lint"
+((result == 0)) && echo "lint: ${#formatted[@]} C files and ${#scripts[@]} scripts are clean"
