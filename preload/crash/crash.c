@@ -178,41 +178,33 @@ int WRAPPER(thrd_create)(thrd_t *thread, thrd_start_t routine, void *argument)
     return result;
 }
 
-/* A daemon closes every descriptor, ours too, and then gives up its way to the report file. */
-static void hold_report_file(void)
-{
-    int saved_errno = errno;
-    hooks.report_file_hold();
-    errno = saved_errno;
-}
-
 int WRAPPER(chroot)(const char *path)
 {
-    hold_report_file();
+    hooks.secure_files();
     return NEXT(chroot)(path);
 }
 
 int WRAPPER(setuid)(uid_t user)
 {
-    hold_report_file();
+    hooks.secure_files();
     return NEXT(setuid)(user);
 }
 
 int WRAPPER(seteuid)(uid_t effective)
 {
-    hold_report_file();
+    hooks.secure_files();
     return NEXT(seteuid)(effective);
 }
 
 int WRAPPER(setreuid)(uid_t real, uid_t effective)
 {
-    hold_report_file();
+    hooks.secure_files();
     return NEXT(setreuid)(real, effective);
 }
 
 int WRAPPER(setresuid)(uid_t real, uid_t effective, uid_t saved)
 {
-    hold_report_file();
+    hooks.secure_files();
     return NEXT(setresuid)(real, effective, saved);
 }
 

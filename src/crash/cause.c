@@ -100,40 +100,45 @@ static uint64_t stack_pointer(const fault *event)
     return event->registers->values[event->space->machine->sp];
 }
 
-/* The outermost one that is stored on the innermost frame's stack; 0 if there is none. */
-static uint64_t last_return_address(frame_list trace)
+/* The first frame from `index` on with a return address; `trace.count` if there is none before a
+ * signal frame, beyond which may lie another stack. */
+static size_t next_return(frame_list trace, size_t index)
 {
-    uint64_t found = 0;
-    for (size_t i = 0; i < trace.count; i++) {
-        if (trace.frames[i]->signal_frame)
-            return trace.frames[i]->address;
-        if (!trace.frames[i]->exact)
-            found = trace.frames[i]->address;
-    }
-    return found;
+    while (index < trace.count && trace.frames[index]->inlined)
+        index++;
+    bool is_last = index > 0 && index < trace.count && trace.frames[index - 1]->signal_frame;
+    return is_last ? trace.count : index;
+}
+
+static size_t first_return(frame_list trace)
+{
+    size_t own = next_return(trace, 0);
+    return own < trace.count ? next_return(trace, own + 1) : own;
 }
 
 /* Whether the fault lies among the thread's frames. A large frame takes the stack pointer past the
- * guard page, so that the fault is above it, but the frames that began the stack are higher still.
- */
+ * guard page, so that the fault is above it, but some return addresses are stored higher still. */
 static bool is_inside_stack(const fault *event)
 {
-    const uint64_t unsigned_bits = (UINT64_C(1) << 48) - 1;
-    size_t word_size = event->space->machine->word_size;
-    uint64_t wanted = last_return_address(event->trace);
+    const uint64_t below_signature = (UINT64_C(1) << 48) - 1;
+    frame_list trace = event->trace;
+    size_t word_size = event->space->machine->word_size, wanted = first_return(trace);
+    /* The first may still be in a register. */
+    if (wanted < trace.count && next_return(trace, wanted + 1) < trace.count)
+        wanted = next_return(trace, wanted + 1);
     uint8_t chunk[1024];
     for (uint64_t at = stack_pointer(event) & ~(sizeof chunk - 1);
-         at + sizeof chunk <= event->address &&
+         wanted < trace.count && at + sizeof chunk <= event->address &&
          event->space->read(event->space, at, chunk, sizeof chunk);
          at += sizeof chunk) {
-        for (size_t i = 0; i < sizeof chunk; i += word_size) {
+        for (size_t i = 0; i < sizeof chunk && wanted < trace.count; i += word_size) {
             uint64_t word = 0;
             memcpy(&word, chunk + i, word_size);
-            if ((word & unsigned_bits) == wanted)
-                return false;
+            if ((word & below_signature) == (trace.frames[wanted]->address & below_signature))
+                wanted = next_return(trace, wanted + 1);
         }
     }
-    return wanted != 0;
+    return wanted < trace.count;
 }
 
 static bool is_stack_overflow(const fault *event)
@@ -150,7 +155,7 @@ static bool has_wild_stack_pointer(const fault *event)
 {
     uint8_t byte;
     uint64_t sp = stack_pointer(event);
-    return (sp < PROBE_REACH || !last_return_address(event->trace)) &&
+    return (sp < PROBE_REACH || first_return(event->trace) == event->trace.count) &&
            !event->space->read(event->space, sp, &byte, 1) &&
            !event->space->read(event->space, sp + PROBE_REACH, &byte, 1);
 }

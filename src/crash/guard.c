@@ -70,13 +70,13 @@ static void run_job(void)
 {
     stack_t ours = {.ss_sp = guard.stack + STACK_SIZE, .ss_size = SIGNAL_STACK_SIZE}, theirs;
     sigaltstack(&ours, &theirs);
+    set_signal_mask(~(CRASH_SIGNALS | SIGNAL_BIT(PRIVATE_SIGNAL)));
     pages_free(guard.reserve, guard.reserve_size);
     guard.timer = create_timer();
-    set_signal_mask(~(CRASH_SIGNALS | SIGNAL_BIT(PRIVATE_SIGNAL)));
     guard.job();
-    set_signal_mask(UINT64_MAX);
     syscall(SYS_timer_delete, guard.timer);
     take_reserve();
+    set_signal_mask(UINT64_MAX);
     sigaltstack(&theirs, NULL);
 }
 

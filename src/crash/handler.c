@@ -1,5 +1,6 @@
 /* The signal handlers: who reports, and what becomes of the signal afterwards. */
 #include "base/startup.h"
+#include "crash/arch/arch.h"
 #include "crash/guard.h"
 #include "crash/hooks.h"
 #include "crash/reporter.h"
@@ -51,7 +52,7 @@ static void put_off(const siginfo_t *info, ucontext_t *context)
 {
     sigaddset(&context->uc_sigmask, info->si_signo);
     if (info->si_code == SI_TKILL)
-        queue_signal(gettid(), info);
+        raise_again(info);
     else
         kill(getpid(), info->si_signo);
 }
@@ -67,8 +68,7 @@ static void die(const siginfo_t *info, ucontext_t *context)
         _exit(128 + signal);
     sigaction(signal, &by_default, NULL);
     set_signal_bits(&context->uc_sigmask, ~SIGNAL_BIT(signal));
-    if (queue_signal(gettid(), info) != 0)
-        tgkill(getpid(), gettid(), signal);
+    raise_again(info);
 }
 
 /* It may repair the fault, or need the other threads. Yet those that were asleep would wake early,
@@ -134,8 +134,11 @@ static void on_crash_signal(int signal, siginfo_t *info, void *context)
         sigaction(signal, &earlier_actions[signal], NULL);
         tgkill(getpid(), gettid(), signal);
     } else if (turn_is_mine() && !is_from_outside(info)) {
-        guard_abandon_step();
-        die(info, context);
+        /* In a sandbox, the reporter does without what it may not call. */
+        if (signal != SIGSYS || was_sent(info) || !fail_system_call(context)) {
+            guard_abandon_step();
+            die(info, context);
+        }
     } else if (turn_is_mine() || (was_sent(info) && feigned_mask & SIGNAL_BIT(signal))) {
         put_off(info, context);
     } else if (!would_be_ignored(info)) {
@@ -241,5 +244,22 @@ static uint64_t *own_feigned_mask(void)
     return &feigned_mask;
 }
 
+static void open_binary_of(module *loaded, void *unused)
+{
+    (void)unused;
+    module_binary(loaded);
+}
+
+/* A daemon may have closed every descriptor, ours too. Some change their user for each request. */
+static void secure_files(void)
+{
+    static atomic_flag has_binaries = ATOMIC_FLAG_INIT;
+    int saved_errno = errno;
+    report_file_hold();
+    if (!atomic_flag_test_and_set(&has_binaries))
+        self_each_module(open_binary_of, NULL);
+    errno = saved_errno;
+}
+
 const crash_hooks cairn_crash_hooks_ = {signal_stack_new, signal_stack_free, signal_stack_adopt,
-                                        report_file_hold, handled_among,     own_feigned_mask};
+                                        secure_files,     handled_among,     own_feigned_mask};

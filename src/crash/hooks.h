@@ -8,7 +8,8 @@ typedef struct crash_hooks {
     void *(*signal_stack_new)(void);
     void (*signal_stack_free)(void *stack);
     int (*signal_stack_adopt)(void *stack);
-    void (*report_file_hold)(void);
+    /* Opens what a report needs, before the process gives up its root or its privileges. */
+    void (*secure_files)(void);
     /* Those of the signals, a bit for each, whose handler is ours. */
     uint64_t (*handled_among)(uint64_t signals);
     /* The signals that this thread asked to block, and that were left unblocked. */

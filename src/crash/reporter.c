@@ -262,6 +262,12 @@ static void call_back(void *unused)
     request.options->callback(&crash, request.options->context);
 }
 
+static void prepare_to_die(void *unused)
+{
+    (void)unused;
+    note_emulation();
+}
+
 static void edition_init(edition *into, int fd)
 {
     into->text = writer_to_memory(into->storage, sizeof into->storage);
@@ -296,6 +302,8 @@ static void write_report(void)
     guard_step(send_to_stderr, NULL);
     if (request.is_crash && request.options->callback)
         guard_step(call_back, NULL);
+    if (request.is_crash)
+        guard_step(prepare_to_die, NULL);
     writer_deinit(&plain.text);
     writer_deinit(&terminal.text);
     buffer_deinit(&job.others);

@@ -1,5 +1,7 @@
 #include "crash/signals.h"
 
+#include "base/file.h"
+
 #include <errno.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
@@ -14,6 +16,7 @@ typedef struct kernel_action {
 } kernel_action;
 
 char private_signal_mark;
+static bool is_emulated;
 static _Atomic(signal_handler *) our_handler, glibc_handler;
 
 static void on_private_signal(int signal, siginfo_t *info, void *ucontext)
@@ -46,6 +49,28 @@ void private_signal_claim(signal_handler *handler, int like)
 int queue_signal(int thread, const siginfo_t *info)
 {
     return syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, info->si_signo, info) ? errno : 0;
+}
+
+/* An emulator takes a queued fault for one of its own, and crashes. It gives itself away by never
+ * letting the kernel block SIGSEGV. */
+void note_emulation(void)
+{
+    buffer status = {0};
+    uint64_t before = set_signal_mask(~(SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(PRIVATE_SIGNAL)));
+    if (file_read("/proc/thread-self/status", &status) == 0) {
+        static const char key[] = "SigBlk:\t";
+        const char *mask = strstr(status.data, key);
+        /* Of its 16 digits, the 14th holds signals 9 to 12, and SIGKILL is never blocked. */
+        is_emulated = mask && strlen(mask) > sizeof key + 16 && mask[strlen(key) + 13] != 'e';
+    }
+    set_signal_mask(before);
+    buffer_deinit(&status);
+}
+
+void raise_again(const siginfo_t *info)
+{
+    if (is_emulated || queue_signal(gettid(), info) != 0)
+        tgkill(getpid(), gettid(), info->si_signo);
 }
 
 bool thread_exists(int thread)

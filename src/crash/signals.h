@@ -27,6 +27,10 @@ extern char private_signal_mark;
 
 /* Returns 0 or an errno. */
 int queue_signal(int thread, const siginfo_t *info);
+/* Makes a signal pending for this thread again, as nearly as it first came as is safe. */
+void raise_again(const siginfo_t *info);
+/* Finds out whether valgrind or qemu runs us, which raise_again must know. Reads /proc. */
+void note_emulation(void);
 bool thread_exists(int thread);
 
 /* Returns the mask as it was. */

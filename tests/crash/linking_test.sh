@@ -52,6 +52,12 @@ test_a_sanitizer_keeps_its_handler() {
     expect_no_match stderr '^cairn'
 }
 
+test_under_valgrind() {
+    run valgrind -q --tool=none "$SCRATCH/subject" thread crash
+    expect_status SIGSEGV
+    expect_frames stderr 'crash < main'
+}
+
 test_start_up_reads_no_file_and_starts_no_thread() {
     build_subject program -static
     succeed strace -o calls ./program

@@ -47,9 +47,20 @@ test_new_root_without_proc() {
     mkdir -p "jail$PWD"
     run "${as_root[@]}" subject thread settle close chroot crash
     expect_reports log 1
+    expect_frames log 'crash < main'
     [[ ! -e jail$PWD/log ]]
     expect_count log '^thread [0-9]+ "subject"$' 1
     expect_match log '^note: threads may be missing'
+}
+
+test_started_without_proc() {
+    local as_root=()
+    ((EUID == 0)) || as_root=(unshare --map-root-user)
+    mkdir -p jail/bin
+    build_subject jail/bin/program -g -static
+    run "${as_root[@]}" "$(PATH=$PATH:/usr/sbin command -v chroot)" jail bin/program thread settle chdir crash
+    expect_frames jail/log 'crash < main'
+    expect_count jail/log '^thread [0-9]+ "program"$' 1
 }
 
 test_processes_do_not_interleave() {
@@ -100,7 +111,7 @@ test_json() {
         and (.threads | map(.crashed)) == [true, false] and .threads[0].id == .pid
         and (.threads[0] | .registers.pc == .frames[0].address and .end_reason != null)
         and (.threads[0].frames[0] | .function == "crash" and .line == $line and .exact)
-        and .modules[0].build_id == $id and .modules[0].path == .threads[0].frames[0].module' log
+        and .modules[0].build_id == $id and .modules[0].path == .threads[0].frames[0].module' log >verdict
 }
 
 run_tests "$@"

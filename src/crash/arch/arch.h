@@ -11,3 +11,6 @@ fault_action x86_action(bytes instruction, bool is_64_bit);
 
 /* Sets `elf_machine`, and `action` if the ucontext_t of this process tells it. */
 void fault_add_context(fault *event, const void *ucontext);
+
+/* Makes the system call that raised SIGSYS return ENOSYS. False if we do not know how. */
+bool fail_system_call(void *ucontext);

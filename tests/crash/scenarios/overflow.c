@@ -74,6 +74,31 @@ static void one_huge_frame(void)
     first[sizeof huge / 2] = 1;
 }
 
+static NOINLINE void stride(void)
+{
+    char large[100000];
+    char *volatile first = large;
+    for (size_t i = 0; i < sizeof large; i += 512)
+        first[i] = 1;
+    if (goes_on)
+        stride();
+    KEEP();
+}
+
+static void *striding_worker(void *unused)
+{
+    stride();
+    return unused;
+}
+
+/* Such frames step over the guard page, into whatever lies below. */
+// run: ulimit -s 1024; ./program large_frames
+// frames: ... < stride@* < striding_worker@*
+static void large_frames(void)
+{
+    pthread_join(start(striding_worker), NULL);
+}
+
 static NOINLINE void wander(unsigned state)
 {
     state = state * 1103515245 + 12345;
@@ -95,4 +120,5 @@ static void irregular(void)
     KEEP();
 }
 
-MAIN(CASE(begin), CASE(posix_thread), CASE(c11_thread), CASE(one_huge_frame), CASE(irregular))
+MAIN(CASE(begin), CASE(posix_thread), CASE(c11_thread), CASE(one_huge_frame), CASE(large_frames),
+     CASE(irregular))
