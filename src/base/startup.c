@@ -6,8 +6,9 @@
 #include <sys/auxv.h>
 
 /* Every one that is read while a crash is reported. */
-static const char *const names[] = {"CAIRN_STYLE",           "CAIRN_DEBUG_PATH", "NO_COLOR", "TERM",
-                                    "DEBUGINFOD_CACHE_PATH", "XDG_CACHE_HOME",   "HOME"};
+static const char *const names[] = {
+    "CAIRN_STYLE",           "CAIRN_DEBUG_PATH", "NO_COLOR", "TERM",
+    "DEBUGINFOD_CACHE_PATH", "XDG_CACHE_HOME",   "HOME",     "LD_PRELOAD"};
 
 static const char *settings[COUNT_OF(names)];
 static unsigned long values[AT_SYSINFO_EHDR + 1];

@@ -15,6 +15,7 @@ enum {
     STACK_SIZE = 1 << 20,
     SMALL_RESERVE = 1 << 20,
     LARGE_RESERVE = 16 << 20,
+    VALGRIND_MARGIN = 2 << 20, /* it takes a shorter move of the stack pointer for a frame */
     LATE_STEP_MS = 150,
 };
 
@@ -42,9 +43,15 @@ static void take_reserve(void)
 
 bool guard_init(void)
 {
-    if (!guard.stack && (guard.stack = guarded_stack_new(SIGNAL_STACK_SIZE + STACK_SIZE)))
-        take_reserve();
-    return guard.stack;
+    if (guard.stack)
+        return true;
+    size_t margin = runs_under_valgrind() ? VALGRIND_MARGIN : 0;
+    char *pages = guarded_stack_new(margin + STACK_SIZE + SIGNAL_STACK_SIZE + margin);
+    if (!pages)
+        return false;
+    guard.stack = pages + margin;
+    take_reserve();
+    return true;
 }
 
 /* A timer of our own leaves the program's alarm alone. */

@@ -265,7 +265,7 @@ static void call_back(void *unused)
 static void prepare_to_die(void *unused)
 {
     (void)unused;
-    note_emulation();
+    note_qemu();
 }
 
 static void edition_init(edition *into, int fd)

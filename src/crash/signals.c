@@ -1,6 +1,7 @@
 #include "crash/signals.h"
 
 #include "base/file.h"
+#include "base/startup.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -16,7 +17,7 @@ typedef struct kernel_action {
 } kernel_action;
 
 char private_signal_mark;
-static bool is_emulated;
+static bool is_under_qemu;
 static _Atomic(signal_handler *) our_handler, glibc_handler;
 
 static void on_private_signal(int signal, siginfo_t *info, void *ucontext)
@@ -51,9 +52,14 @@ int queue_signal(int thread, const siginfo_t *info)
     return syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, info->si_signo, info) ? errno : 0;
 }
 
-/* An emulator takes a queued fault for one of its own, and crashes. It gives itself away by never
- * letting the kernel block SIGSEGV. */
-void note_emulation(void)
+bool runs_under_valgrind(void)
+{
+    const char *preloaded = setting("LD_PRELOAD");
+    return preloaded && strstr(preloaded, "/vgpreload_");
+}
+
+/* qemu gives itself away by never letting the kernel block SIGSEGV. */
+void note_qemu(void)
 {
     buffer status = {0};
     uint64_t before = set_signal_mask(~(SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(PRIVATE_SIGNAL)));
@@ -61,15 +67,16 @@ void note_emulation(void)
         static const char key[] = "SigBlk:\t";
         const char *mask = strstr(status.data, key);
         /* Of its 16 digits, the 14th holds signals 9 to 12, and SIGKILL is never blocked. */
-        is_emulated = mask && strlen(mask) > sizeof key + 16 && mask[strlen(key) + 13] != 'e';
+        is_under_qemu = mask && strlen(mask) > sizeof key + 16 && mask[strlen(key) + 13] != 'e';
     }
     set_signal_mask(before);
     buffer_deinit(&status);
 }
 
+/* An emulator takes a queued fault for one of its own, and crashes. */
 void raise_again(const siginfo_t *info)
 {
-    if (is_emulated || queue_signal(gettid(), info) != 0)
+    if (is_under_qemu || runs_under_valgrind() || queue_signal(gettid(), info) != 0)
         tgkill(getpid(), gettid(), info->si_signo);
 }
 

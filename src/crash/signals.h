@@ -29,8 +29,9 @@ extern char private_signal_mark;
 int queue_signal(int thread, const siginfo_t *info);
 /* Makes a signal pending for this thread again, as nearly as it first came as is safe. */
 void raise_again(const siginfo_t *info);
-/* Finds out whether valgrind or qemu runs us, which raise_again must know. Reads /proc. */
-void note_emulation(void);
+/* Finds out whether qemu runs us, which raise_again must know. Reads /proc. */
+void note_qemu(void);
+bool runs_under_valgrind(void);
 bool thread_exists(int thread);
 
 /* Returns the mask as it was. */

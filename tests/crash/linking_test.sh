@@ -53,7 +53,8 @@ test_a_sanitizer_keeps_its_handler() {
 }
 
 test_under_valgrind() {
-    run valgrind -q --tool=none "$SCRATCH/subject" thread crash
+    run valgrind -q "$SCRATCH/subject" thread crash
+    expect_no_match stderr 'uninitialised|impossible'
     expect_status SIGSEGV
     expect_frames stderr 'crash < main'
 }
