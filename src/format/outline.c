@@ -49,9 +49,10 @@ static frame_run *run_at(const outline *plan, size_t index)
 
 static void add_run(outline *plan, frame_run run)
 {
-    frame_run *last = run_at(plan, plan->runs.size / sizeof run - 1);
-    if (last && last->times == 1 && run.times == 1)
-        last->count += run.count;
+    frame_run *runs = (frame_run *)plan->runs.text;
+    size_t count = plan->runs.size / sizeof run;
+    if (count && runs[count - 1].times == 1 && run.times == 1)
+        runs[count - 1].count += run.count;
     else if (run.count)
         write_bytes(&plan->runs, (const char *)&run, sizeof run);
 }
