@@ -2,7 +2,7 @@
 
 #include "io/output.h"
 #include "symbols/names.h"
-#include "symbols/place.h"
+#include "symbols/table.h"
 
 #include <stdlib.h>
 
@@ -122,8 +122,24 @@ static void write_scopes(answerer *self, const code_place *place, answer_line an
     }
 }
 
+/* The table holds names as a reader knows them, and no discriminators. */
+static bool write_from_table(answerer *self, uint64_t address)
+{
+    static source_call calls[MAX_ENTRY_DEPTH];
+    embedded_table *table = binary_table(self->program);
+    size_t count = table ? table_resolve(table, address, calls, COUNT_OF(calls)) : 0;
+    for (size_t i = 0; i < count && (i == 0 || self->settings->inlines); i++) {
+        if (i && self->settings->pretty)
+            write_string(standard_output, " (inlined by) ");
+        write_line(self, (answer_line){calls[i].function, calls[i].file, calls[i].line, 0});
+    }
+    return count > 0;
+}
+
 bool write_answer(answerer *self, uint64_t address)
 {
+    if (!binary_debug_info(self->program) && write_from_table(self, address))
+        return true;
     code_place place = place_at(self->program, address);
     answer_line answer = {0};
     if (place.row)

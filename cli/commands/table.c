@@ -2,11 +2,13 @@
 #include "options/command.h"
 
 extern const command resolve_command;
+extern const command embed_command;
 extern const command help_command;
 
 // clang-format off
 const command *const commands[] = {
     &resolve_command,
+    &embed_command,
     &help_command,
     NULL,
 };

@@ -9,6 +9,7 @@
 #include "io/memory.h"
 #include "io/message.h"
 #include "symbols/survey.h"
+#include "symbols/table.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -150,7 +151,7 @@ static void advise(explanation *about, bool is_damaged)
 {
     const debug_survey *survey = &about->survey;
     about->heading = "To do";
-    if (!survey->debug_file)
+    if (!survey->debug_file && !binary_table(about->program))
         advise_on_debug_data(about);
     if (survey->missing_split_units)
         say(about, "", "Put its .dwp file beside it, or the %zu missing .dwo (such as %s).",
@@ -179,6 +180,8 @@ bool explain_file(writer *out, const char *path)
     write_string(out, ":\n");
     say_build_id(&about);
     say_debug_data(&about);
+    if (binary_table(program))
+        say(&about, "table", "embedded, and of this build");
     say_symbols(&about);
     say_places(&about);
     advise(&about, say_problems(&about));

@@ -31,6 +31,17 @@ static inline bool bytes_equal(bytes a, bytes b)
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
+/* Either may be NULL. */
+static inline bool same_text(const char *a, const char *b)
+{
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+static inline bool has_prefix(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
 /* NULL unless the string ends inside. */
 static inline const char *bytes_string_at(bytes whole, uint64_t offset)
 {

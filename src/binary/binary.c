@@ -76,6 +76,16 @@ bool binary_is_intact(const binary *program)
     return true;
 }
 
+const char *binary_path(const binary *program)
+{
+    return program->own->path;
+}
+
+_Atomic(struct embedded_table *) *binary_table_slot(binary *program)
+{
+    return &program->table;
+}
+
 bytes binary_build_id(const binary *program)
 {
     return program->build_id;

@@ -35,6 +35,8 @@ binary_section binary_frame_section(binary *program, frame_section which);
  * read, is not ELF or is cut off. Not thread-safe: `problem` lasts until the next call. */
 binary *binary_open(const char *path, const char **problem);
 
+const char *binary_path(const binary *program);
+
 /* Empty if it has none. */
 bytes binary_build_id(const binary *program);
 
@@ -43,6 +45,9 @@ const struct elf_file *binary_elf(const binary *program);
 
 /* Lasts as long as the binary. */
 struct arena *binary_memory(binary *program);
+
+/* Where symbols/ keeps its embedded table. */
+_Atomic(struct embedded_table *) *binary_table_slot(binary *program);
 
 /* Its DWARF, from its own file or a debug file. NULL if there is none. */
 struct debug_info *binary_debug_info(binary *program);

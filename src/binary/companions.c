@@ -81,17 +81,14 @@ static void follow_debug_link(lookout *search, const char *path, const char *nam
 static void look_beside(lookout *search)
 {
     const binary_part *own = search->program->own;
-    Elf64_Shdr section = elf_section_named(&own->elf, ".gnu_debuglink");
-    cursor in = cursor_at(elf_section_content(&own->elf, &section), 0);
-    const char *name = cursor_string(&in);
-    cursor_skip(&in, -cursor_offset(&in) & 3);
-    search->crc = cursor_u32(&in);
-    search->has_crc = !in.failed;
+    debug_link link = elf_debug_link(&own->elf);
+    search->crc = link.crc;
+    search->has_crc = link.name != NULL;
     const char *real = own_real_path(search->program);
     if (search->has_crc) {
-        follow_debug_link(search, real, name);
+        follow_debug_link(search, real, link.name);
         if (strcmp(real, own->path) != 0)
-            follow_debug_link(search, own->path, name);
+            follow_debug_link(search, own->path, link.name);
     } else if (search->build_id.size && strchr(real, '/')) {
         look_at(search, "%s.debug", real);
     }

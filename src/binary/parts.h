@@ -29,6 +29,7 @@ struct binary {
     _Atomic(binary_part *) parts; /* all of them */
     _Atomic(binary_part *) debug_part, package;
     _Atomic(const char *) real_path;
+    _Atomic(struct embedded_table *) table;
     _Atomic(finding *) findings;
     atomic_uint finding_counts[FINDING_DAMAGED + 1];
 };

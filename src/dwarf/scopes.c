@@ -154,13 +154,13 @@ const scope_table *unit_scopes(debug_unit *unit)
     return ONCE(&unit->scopes, read_scopes(unit_with_entries(unit)));
 }
 
-uint64_t scope_piece_start(const scope_table *table, const code_scope *scope, uint64_t address)
+code_piece scope_piece(const scope_table *table, const code_scope *scope, uint64_t address)
 {
     debug_entry entry;
     if (!entry_read(scope_entry(table, scope), &entry))
-        return 0;
+        return (code_piece){0};
     for (range_reader ranges = entry_ranges(&entry); next_range(&ranges);)
         if (ranges.start <= address && address < ranges.end)
-            return ranges.start;
-    return 0;
+            return (code_piece){ranges.start, ranges.end};
+    return (code_piece){0};
 }

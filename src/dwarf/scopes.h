@@ -41,5 +41,9 @@ static inline entry_place scope_entry(const scope_table *table, const code_scope
     return (entry_place){table->unit, scope->entry_offset};
 }
 
-/* The start of the scope's range that holds the address, or 0. */
-uint64_t scope_piece_start(const scope_table *table, const code_scope *scope, uint64_t address);
+typedef struct code_piece {
+    uint64_t start, end;
+} code_piece;
+
+/* The scope's range that holds the address; all zero if none does. */
+code_piece scope_piece(const scope_table *table, const code_scope *scope, uint64_t address);

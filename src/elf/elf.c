@@ -191,3 +191,13 @@ bytes elf_build_id(const elf_file *file)
     }
     return id;
 }
+
+debug_link elf_debug_link(const elf_file *file)
+{
+    Elf64_Shdr section = elf_section_named(file, ".gnu_debuglink");
+    cursor in = cursor_at(elf_section_content(file, &section), 0);
+    debug_link link = {.name = cursor_string(&in)};
+    cursor_skip(&in, -cursor_offset(&in) & 3);
+    link.crc = cursor_u32(&in);
+    return in.failed ? (debug_link){0} : link;
+}

@@ -47,3 +47,10 @@ bytes elf_find_note(bytes notes, uint64_t alignment, const char *owner, uint32_t
 
 /* Empty if it has none. */
 bytes elf_build_id(const elf_file *file);
+
+typedef struct debug_link {
+    const char *name; /* of the debug file; NULL if there is no link */
+    uint32_t crc;
+} debug_link;
+
+debug_link elf_debug_link(const elf_file *file);

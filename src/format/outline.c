@@ -2,11 +2,6 @@
 
 enum { LEAST_TIMES = 3, TEXT_HEAD = 512, JSON_HEAD = 2048, TAIL = 128 };
 
-static bool same_text(const char *a, const char *b)
-{
-    return a == b || (a && b && strcmp(a, b) == 0);
-}
-
 /* By source position where there is one: compilers inline recursive functions into themselves. */
 static bool same_call(const cairn_frame *a, const cairn_frame *b)
 {

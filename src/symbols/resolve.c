@@ -3,6 +3,7 @@
 #include "elf/relocations.h"
 #include "symbols/names.h"
 #include "symbols/place.h"
+#include "symbols/table.h"
 
 static const char *plt_name(binary *program, const char *symbol)
 {
@@ -50,12 +51,26 @@ static source_call call_of_scope(const code_place *place, const code_scope *inli
                          .line_start = start};
 }
 
-static void name_by_entry(binary *program, const function_facts *function, bool is_inlined,
-                          source_call *call)
+static void learn_scope(binary *program, const code_place *place, const code_scope *scope,
+                        uint64_t address, scope_facts *facts)
 {
-    call->function = function_source_name(program, function, is_inlined ? 0 : call->function_start);
-    const char *file = function->file_unit ? unit_file(function->file_unit, function->file) : NULL;
-    if (file && call->file && strcmp(file, call->file) == 0 && function->line <= call->line)
+    if (facts->scope != scope || address < facts->piece.start || address >= facts->piece.end)
+        facts->piece = scope_piece(place->scopes, scope, address);
+    if (facts->scope == scope)
+        return;
+    function_facts function = function_at(scope_entry(place->scopes, scope));
+    facts->scope = scope;
+    facts->name = function_source_name(program, &function, scope->caller ? 0 : facts->piece.start);
+    facts->file = function.file_unit ? unit_file(function.file_unit, function.file) : NULL;
+    facts->line = function.line;
+    facts->column = function.column;
+}
+
+static void name_by_scope(const scope_facts *function, source_call *call)
+{
+    call->function = function->name;
+    call->function_start = function->piece.start;
+    if (function->file && same_text(function->file, call->file) && function->line <= call->line)
         call->function_line = function->line;
     call->is_at_declaration =
         call->function_line == call->line && call->line && function->column == call->column;
@@ -78,18 +93,21 @@ static void settle(source_call *call)
         call->line_start = call->line = call->column = 0;
 }
 
-size_t resolve_address(binary *program, uint64_t address, source_call *calls, size_t capacity)
+size_t resolve_place(binary *program, const code_place *place, uint64_t address, scope_memo *memo,
+                     source_call *calls, size_t capacity)
 {
-    code_place place = place_at(program, address);
-    source_call call = call_at_row(&place), callee = {0};
+    source_call call = call_at_row(place), callee = {0};
     size_t count = 0;
-    for (const code_scope *scope = place.scope;;) {
-        const code_scope *caller = scope ? scope_numbered(place.scopes, scope->caller) : NULL;
-        bool is_assembly = place.unit && place.unit->language == LANGUAGE_ASSEMBLY;
+    for (const code_scope *scope = place->scope;;) {
+        const code_scope *caller = scope ? scope_numbered(place->scopes, scope->caller) : NULL;
+        bool is_assembly = place->unit && place->unit->language == LANGUAGE_ASSEMBLY;
         if (scope) {
-            function_facts function = function_at(scope_entry(place.scopes, scope));
-            call.function_start = scope_piece_start(place.scopes, scope, address);
-            name_by_entry(program, &function, caller != NULL, &call);
+            scope_facts own = {0};
+            scope_facts *facts = memo ? &memo->scopes[(size_t)(scope - place->scopes->scopes) %
+                                                      COUNT_OF(memo->scopes)]
+                                      : &own;
+            learn_scope(program, place, scope, address, facts);
+            name_by_scope(facts, &call);
         }
         /* The assembler makes an entry for each alias, and does not say which is public. */
         if (!caller && (!call.function || is_assembly))
@@ -107,7 +125,17 @@ size_t resolve_address(binary *program, uint64_t address, source_call *calls, si
         if (!caller)
             return count > 1 || call.function || call.file ? count : 0;
         callee = call;
-        call = call_of_scope(&place, scope, start);
+        call = call_of_scope(place, scope, start);
         scope = caller;
     }
+}
+
+size_t resolve_address(binary *program, uint64_t address, source_call *calls, size_t capacity)
+{
+    embedded_table *table = binary_table(program);
+    size_t count = table ? table_resolve(table, address, calls, capacity) : 0;
+    if (count)
+        return count;
+    code_place place = place_at(program, address);
+    return resolve_place(program, &place, address, NULL, calls, capacity);
 }

@@ -1,7 +1,7 @@
 /* An address in a binary -> the calls in the source that it stands for. Signal-safe. */
 #pragma once
 
-#include "binary/binary.h"
+#include "symbols/place.h"
 
 /* What is unknown is NULL or 0. The strings last as long as the binary, while it is intact. */
 typedef struct source_call {
@@ -19,6 +19,22 @@ typedef struct source_call {
  * Stores the innermost call first; all but the last are inlined. Returns how many there are, which
  * may be more than `capacity`, and is 0 when nothing is known. */
 size_t resolve_address(binary *program, uint64_t address, source_call *calls, size_t capacity);
+
+typedef struct scope_facts {
+    const code_scope *scope;
+    code_piece piece;
+    const char *name, *file;
+    uint32_t line, column;
+} scope_facts;
+
+/* Spares one thread reading a function's entry again for each of its addresses. Starts all zero. */
+typedef struct scope_memo {
+    scope_facts scopes[256];
+} scope_memo;
+
+/* As resolve_address, from debug data and symbols alone. `memo` may be NULL. */
+size_t resolve_place(binary *program, const code_place *place, uint64_t address, scope_memo *memo,
+                     source_call *calls, size_t capacity);
 
 /* Whether `callee` is only the rest of `caller`, which the compiler split off as a `.part`. Among
  * the calls of one address, resolve_address has merged these already. */

@@ -1,0 +1,266 @@
+#include "embed/rewrite.h"
+
+#include "base/cursor.h"
+#include "io/memory.h"
+
+#include <stdlib.h>
+
+enum { ADDED_ALIGNMENT = 4, HEADER_ALIGNMENT = 8, MAX_ALIGNMENT = 4096 };
+
+typedef struct planned_section {
+    Elf64_Shdr header;
+    const char *name;
+    bytes content; /* empty if it stays in place */
+} planned_section;
+
+typedef struct plan {
+    LIST_OF(planned_section) sections;
+    uint32_t *numbers; /* each old section's new one; 0 if it is dropped */
+    uint64_t kept_size, headers_offset;
+    size_t names_number;
+    LIST_OF(char) names;
+} plan;
+
+static Elf64_Ehdr header_of(const elf_file *file, Elf32_Ehdr *narrow)
+{
+    Elf64_Ehdr wide = {0};
+    cursor in = cursor_at(file->content, 0);
+    if (file->is_64_bit)
+        cursor_copy(&in, &wide, sizeof wide);
+    else if (cursor_copy(&in, narrow, sizeof *narrow))
+        wide = (Elf64_Ehdr){.e_phentsize = narrow->e_phentsize,
+                            .e_shentsize = narrow->e_shentsize,
+                            .e_shstrndx = narrow->e_shstrndx,
+                            .e_ehsize = sizeof *narrow};
+    return wide;
+}
+
+static uint64_t later(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+static uint64_t stored_size(const Elf64_Shdr *section)
+{
+    return section->sh_type == SHT_NOBITS || section->sh_type == SHT_NULL ? 0 : section->sh_size;
+}
+
+/* Where the headers, the segments and all sections with these flags end. */
+static uint64_t end_of_parts(const elf_file *file, uint64_t flags)
+{
+    Elf64_Ehdr header = header_of(file, &(Elf32_Ehdr){0});
+    uint64_t end =
+        later(sizeof header, file->segments_offset + file->segment_count * header.e_phentsize);
+    for (size_t i = 0; i < file->segment_count; i++) {
+        Elf64_Phdr segment = elf_segment(file, i);
+        if (segment.p_filesz)
+            end = later(end, later(segment.p_filesz, segment.p_offset + segment.p_filesz));
+    }
+    for (size_t i = 1; i < file->section_count; i++) {
+        Elf64_Shdr section = elf_section(file, i);
+        if (stored_size(&section) && (section.sh_flags & flags) == flags)
+            end = later(end, later(section.sh_offset,
+                                   later(section.sh_size, section.sh_offset + section.sh_size)));
+    }
+    return flags ? end
+                 : later(end, file->sections_offset + file->section_count * header.e_shentsize);
+}
+
+/* .debug_frame stays: it may be the only way to walk the stack. */
+static bool is_stripped_away(const Elf64_Shdr *section, const char *name)
+{
+    static const char *const starts[] = {".debug_",    ".zdebug_", ".gnu_debug",
+                                         ".gdb_index", ".stab",    ".strtab"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (has_prefix(name, starts[i]))
+            return strcmp(name, ".debug_frame") != 0;
+    return section->sh_type == SHT_SYMTAB || section->sh_type == SHT_SYMTAB_SHNDX ||
+           section->sh_type == SHT_REL || section->sh_type == SHT_RELA;
+}
+
+static const new_section *replacement_of(const section_changes *changes, const char *name)
+{
+    for (size_t i = 0; i < changes->added_count; i++)
+        if (strcmp(name, changes->added[i].name) == 0)
+            return &changes->added[i];
+    return NULL;
+}
+
+const char *rewrite_obstacle(const elf_file *file, const section_changes *changes)
+{
+    if (file->type != ET_EXEC && file->type != ET_DYN)
+        return "it is not a linked program or shared library";
+    size_t names_number = header_of(file, &(Elf32_Ehdr){0}).e_shstrndx;
+    if (!file->section_count || !names_number || names_number >= file->section_count)
+        return "it has no section names";
+    if (file->section_count + changes->added_count >= SHN_LORESERVE)
+        return "it has more than 65,000 sections";
+    uint64_t end = end_of_parts(file, 0);
+    if (end > file->content.size)
+        return "it is cut off, or a section or segment lies past its end";
+    bytes rest = bytes_from(file->content, end);
+    for (size_t i = 0; i < rest.size; i++)
+        if (rest.data[i])
+            return "other data, such as a signature, has been appended to it: embed before that";
+    uint64_t moved_size = 0;
+    for (size_t i = 1; i < file->section_count; i++) {
+        Elf64_Shdr section = elf_section(file, i);
+        if ((section.sh_flags & SHF_EXECINSTR) && section.sh_type == SHT_NOBITS)
+            return "it is a debug file: name the program, and this file with --from";
+        if ((section.sh_flags & SHF_ALLOC) &&
+            replacement_of(changes, elf_section_name(file, &section)))
+            return "one of its loaded sections has the table's name";
+        if ((moved_size += stored_size(&section)) > file->content.size)
+            return "its sections overlap";
+    }
+    return NULL;
+}
+
+/* A replaced section keeps its number, since symbols refer to sections by number. */
+static void choose_sections(plan *work, const elf_file *file, const section_changes *changes)
+{
+    size_t old_names = header_of(file, &(Elf32_Ehdr){0}).e_shstrndx, last_loaded = 0;
+    for (size_t i = 1; i < file->section_count; i++)
+        last_loaded = elf_section(file, i).sh_flags & SHF_ALLOC ? i : last_loaded;
+    for (size_t i = 0; i < file->section_count; i++) {
+        planned_section section = {.header = elf_section(file, i)};
+        section.name = elf_section_name(file, &section.header);
+        bool is_dropped = changes->strips && i && i != old_names &&
+                          !(section.header.sh_flags & SHF_ALLOC) &&
+                          is_stripped_away(&section.header, section.name);
+        if (is_dropped && i > last_loaded)
+            continue;
+        if (is_dropped)
+            section = (planned_section){.name = ""};
+        else if (!(section.header.sh_flags & SHF_ALLOC) && stored_size(&section.header))
+            section.content = elf_section_content(file, &section.header);
+        work->numbers[i] = is_dropped ? 0 : (uint32_t)work->sections.count;
+        LIST_ADD(work->sections, section);
+    }
+    work->names_number = work->numbers[old_names];
+}
+
+static void add_section(plan *work, const new_section *added)
+{
+    planned_section section = {
+        {.sh_type = added->type, .sh_addralign = ADDED_ALIGNMENT}, added->name, added->content};
+    for (size_t i = 1; i < work->sections.count; i++)
+        if (strcmp(work->sections.items[i].name, added->name) == 0) {
+            work->sections.items[i] = section;
+            return;
+        }
+    LIST_ADD(work->sections, section);
+}
+
+static uint32_t add_name(plan *work, const char *name)
+{
+    size_t size = strlen(name) + 1;
+    const char *known =
+        work->names.count ? memmem(work->names.items, work->names.count, name, size) : NULL;
+    if (known)
+        return (uint32_t)(known - work->names.items);
+    for (size_t i = 0; i < size; i++)
+        LIST_ADD(work->names, name[i]);
+    return (uint32_t)(work->names.count - size);
+}
+
+/* The old names stay where they are, as some linkers put the names of symbols among them. */
+static void name_sections(plan *work, const elf_file *file)
+{
+    for (size_t i = 0; i < file->section_names.size; i++)
+        LIST_ADD(work->names, (char)file->section_names.data[i]);
+    for (size_t i = 1; i < work->sections.count; i++) {
+        planned_section *section = &work->sections.items[i];
+        if (!section->header.sh_name)
+            section->header.sh_name = add_name(work, section->name);
+    }
+    work->sections.items[work->names_number].content =
+        (bytes){(const uint8_t *)work->names.items, work->names.count};
+}
+
+static uint64_t align_up(uint64_t offset, uint64_t alignment)
+{
+    return alignment > 1 && alignment <= MAX_ALIGNMENT
+               ? (offset + alignment - 1) / alignment * alignment
+               : offset;
+}
+
+static void place_sections(plan *work, const elf_file *file)
+{
+    uint64_t offset = work->kept_size = end_of_parts(file, SHF_ALLOC);
+    for (size_t i = 1; i < work->sections.count; i++) {
+        planned_section *section = &work->sections.items[i];
+        Elf64_Shdr *header = &section->header;
+        if (header->sh_link < file->section_count)
+            header->sh_link = work->numbers[header->sh_link];
+        if ((header->sh_flags & SHF_INFO_LINK) && header->sh_info < file->section_count)
+            header->sh_info = work->numbers[header->sh_info];
+        if (!(header->sh_flags & SHF_ALLOC)) {
+            header->sh_offset = offset = align_up(offset, header->sh_addralign);
+            header->sh_size = section->content.size ?: header->sh_size;
+            offset += section->content.size;
+        }
+    }
+    work->headers_offset = align_up(offset, HEADER_ALIGNMENT);
+}
+
+static size_t write_file_header(writer *out, const elf_file *file, const plan *work)
+{
+    Elf32_Ehdr narrow;
+    Elf64_Ehdr wide = header_of(file, &narrow);
+    narrow.e_shoff = (Elf32_Off)(wide.e_shoff = work->headers_offset);
+    narrow.e_shnum = wide.e_shnum = (uint16_t)work->sections.count;
+    narrow.e_shstrndx = wide.e_shstrndx = (uint16_t)work->names_number;
+    size_t size = file->is_64_bit ? sizeof wide : sizeof narrow;
+    write_bytes(out, file->is_64_bit ? (const char *)&wide : (const char *)&narrow, size);
+    return size;
+}
+
+static void write_section_header(writer *out, const elf_file *file, const Elf64_Shdr *s)
+{
+    Elf32_Shdr narrow = {s->sh_name,
+                         s->sh_type,
+                         (Elf32_Word)s->sh_flags,
+                         (Elf32_Addr)s->sh_addr,
+                         (Elf32_Off)s->sh_offset,
+                         (Elf32_Word)s->sh_size,
+                         s->sh_link,
+                         s->sh_info,
+                         (Elf32_Word)s->sh_addralign,
+                         (Elf32_Word)s->sh_entsize};
+    if (file->is_64_bit)
+        write_bytes(out, (const char *)s, sizeof *s);
+    else
+        write_bytes(out, (const char *)&narrow, sizeof narrow);
+}
+
+static void write_at(writer *out, uint64_t *written, uint64_t offset, bytes content)
+{
+    for (; *written < offset; ++*written)
+        write_char(out, '\0');
+    write_bytes(out, (const char *)content.data, content.size);
+    *written += content.size;
+}
+
+void rewrite_elf(writer *out, const elf_file *file, const section_changes *changes)
+{
+    plan work = {.numbers = allocate(file->section_count, sizeof *work.numbers)};
+    choose_sections(&work, file, changes);
+    for (size_t i = 0; i < changes->added_count; i++)
+        add_section(&work, &changes->added[i]);
+    name_sections(&work, file);
+    place_sections(&work, file);
+
+    uint64_t written = write_file_header(out, file, &work);
+    write_at(out, &written, written, bytes_slice(file->content, written, work.kept_size - written));
+    for (size_t i = 1; i < work.sections.count; i++)
+        if (work.sections.items[i].content.size)
+            write_at(out, &written, work.sections.items[i].header.sh_offset,
+                     work.sections.items[i].content);
+    write_at(out, &written, work.headers_offset, (bytes){0});
+    for (size_t i = 0; i < work.sections.count; i++)
+        write_section_header(out, file, &work.sections.items[i].header);
+    free(work.sections.items);
+    free(work.numbers);
+    free(work.names.items);
+}

@@ -1,0 +1,23 @@
+/* Writes a copy of a program or library with other unloaded sections. All that is loaded keeps its
+ * bytes and its place. */
+#pragma once
+
+#include "base/writer.h"
+#include "elf/elf.h"
+
+typedef struct new_section {
+    const char *name; /* it replaces any of this name */
+    uint32_t type;
+    bytes content;
+} new_section;
+
+typedef struct section_changes {
+    const new_section *added;
+    size_t added_count;
+    bool strips; /* drops the debug data and the symbol table */
+} section_changes;
+
+/* NULL, or why rewriting the file would lose or break something. */
+const char *rewrite_obstacle(const elf_file *file, const section_changes *changes);
+
+void rewrite_elf(writer *out, const elf_file *file, const section_changes *changes);
