@@ -70,6 +70,9 @@ static void resolve_named_log(const char *name)
 
 static int resolve_logs(operands given)
 {
+    if (lookup.addresses || lookup.functions || lookup.inlines || lookup.demangle ||
+        lookup.pretty || lookup.basenames || lookup.section)
+        fail_usage("addr2line's options need -e FILE, and a log needs none of them");
     if (!given.count)
         resolve_named_log("-");
     for (int i = 0; i < given.count; i++) {

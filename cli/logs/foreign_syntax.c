@@ -52,7 +52,8 @@ static bool take_module(span *rest, line_facts *facts)
 
 static bool parse_summary(span text, line_facts *facts)
 {
-    const char *start = span_find(text, "SUMMARY: ");
+    bool may_be = ends_with(text, ")") || ends_with(text, "<null>");
+    const char *start = may_be ? span_find(text, "SUMMARY: ") : NULL;
     if (!start)
         return false;
     span rest = facts->body = span_between(start, span_end(text));

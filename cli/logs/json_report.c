@@ -113,7 +113,7 @@ static bool read_frames(logged_frames *logged, const json_t *frames, const json_
 static json_t *new_frame(const shown_frame *shown)
 {
     json_t *original = shown->source->origin, *frame;
-    if (!shown->is_new) {
+    if (!shown->group) {
         frame = allocated(json_copy(original));
     } else {
         char storage[1024];
@@ -180,55 +180,63 @@ static bool resolve_thread(writer *out, json_t *thread, const json_t *modules)
     return has_gained;
 }
 
+static bool is_report(const json_t *object)
+{
+    return count_member(object, "version") && json_is_array(json_object_get(object, "threads")) &&
+           json_is_array(json_object_get(object, "modules"));
+}
+
 static bool resolve_report(writer *out, json_t *report)
 {
-    const json_t *threads = json_object_get(report, "threads");
-    const json_t *modules = json_object_get(report, "modules");
-    size_t version = count_member(report, "version");
-    if (!version || !json_is_array(modules))
-        return false;
-    if (version > FORMAT_VERSION) {
+    if (count_member(report, "version") > FORMAT_VERSION) {
         report_later_format();
         return false;
     }
+    const json_t *threads = json_object_get(report, "threads");
+    const json_t *modules = json_object_get(report, "modules");
     bool has_gained = false;
     for (size_t i = 0; i < json_array_size(threads); i++)
         has_gained |= resolve_thread(out, json_array_get(threads, i), modules);
     return has_gained;
 }
 
-/* Where an object begins whose first key is "version". */
-static const char *find_report(span text)
+/* Takes the next report off `rest`, and stores where it began. The line may have other braces
+ * before it, or an object around it. NULL if there is none. */
+static json_t *take_report(span *rest, const char **start)
 {
-    for (span before; take_until(&text, "\"version\"", &before);) {
-        while (take_end(&before, " "))
-            continue;
-        if (ends_with(before, "{"))
-            return span_end(before) - 1;
+    /* Each try may read the rest of the line. */
+    enum { MAX_TRIES = 8 };
+    json_error_t error, first_error = {0};
+    for (int tries = 0; tries < MAX_TRIES && (*start = span_find(*rest, "{\"")); tries++) {
+        *rest = span_between(*start, span_end(*rest));
+        json_t *object =
+            json_loadb(rest->text, rest->size, JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &error);
+        *rest = span_between(*start + (is_report(object) ? error.position : 1), span_end(*rest));
+        if (is_report(object))
+            return object;
+        if (!object && !*first_error.text)
+            first_error = error;
+        json_decref(object);
     }
+    if (*first_error.text)
+        message_once("a JSON report is left raw: %s", first_error.text);
     return NULL;
 }
 
 bool rewrite_json_line(writer *out, span line)
 {
-    /* A bound on the tries, each of which may read the rest of the line. */
-    enum { MAX_FAILURES = 8 };
+    if (ends_with(line, JSON_REPORT_MARK ": ["))
+        message_once("a JSON report must be on one line to be resolved: pass it through jq -c");
+    if (!span_find(line, "\"exact\""))
+        return false;
     const char *written = line.text, *start;
     span rest = line;
-    for (int failures = 0; failures < MAX_FAILURES && (start = find_report(rest));) {
-        json_error_t error;
-        json_t *report = json_loadb(start, (size_t)(span_end(line) - start),
-                                    JSON_DISABLE_EOF_CHECK | JSON_ALLOW_NUL, &error);
-        rest = span_between(start + (report ? error.position : 1), span_end(line));
-        failures += !report;
-        if (!report && span_find(rest, "\"exact\""))
-            message_once("a JSON report is left raw: %s", error.text);
-        if (report && resolve_report(out, report)) {
+    for (json_t *report; (report = take_report(&rest, &start)); json_decref(report)) {
+        if (resolve_report(out, report)) {
             write_span(out, span_between(written, start));
             write_value(out, report);
             written = rest.text;
         }
-        json_decref(report);
     }
     if (written == line.text)
         return false;

@@ -90,7 +90,7 @@ static void take_json_line(log_copy *copy, span text)
 static void take_line(log_copy *copy, span text, size_t ending_size)
 {
     take_start(&text, byte_order_mark);
-    if (text.size <= MAX_JSON_LINE && memchr(text.text, '{', text.size) &&
+    if (text.size <= MAX_JSON_LINE && memchr(text.text, '"', text.size) &&
         span_find(text, JSON_REPORT_MARK)) {
         take_json_line(copy, text);
         return;

@@ -217,9 +217,10 @@ bool parse_own_line(span text, line_facts *facts)
     marks.is_exact = take_end(&frame, " (exact)");
     marks.is_signal_frame = take_end(&frame, " (signal frame)");
     take_end(&frame, " (inlined)");
-    static bool (*const parsers[])(span, line_facts *) = {parse_jcl, parse_python, parse_dotnet,
+    /* Most lines that come here are no frames, and one search rules out half of the styles. */
+    static bool (*const parsers[])(span, line_facts *) = {parse_python, parse_dotnet, parse_jcl,
                                                           parse_default};
-    for (size_t i = 0; i < COUNT_OF(parsers); i++) {
+    for (size_t i = span_find(frame, " in ") ? 0 : 2; i < COUNT_OF(parsers); i++) {
         *facts = marks;
         if (parsers[i](frame, facts)) {
             facts->body = span_between(facts->body.text, span_end(text));

@@ -101,7 +101,7 @@ static log_line *place_at(rewriting *work, log_line *line)
 static void write_frame(rewriting *work, const shown_frame *shown, uint64_t number)
 {
     log_line *line = shown->source->origin;
-    if (!shown->is_new) {
+    if (!shown->group) {
         log_line_add_renumbered(place_at(work, line), line, number);
         return;
     }

@@ -33,7 +33,7 @@ static bool add_shown(refolded *trace, const logged_frame *source)
         frame.address = raw->address;
         frame.module = raw->module;
         frame.build_id = raw->build_id;
-        LIST_ADD(trace->shown, (shown_frame){frame, source, .is_new = true,
+        LIST_ADD(trace->shown, (shown_frame){frame, source, .group = found, .is_innermost = i == 0,
                                              .is_outermost = i + 1 == found->count});
     }
     return true;
@@ -58,6 +58,7 @@ static void mark_cycles(refolded *trace, const printer *to)
 static bool unfold(refolded *trace, printer *to)
 {
     uint64_t added = 0;
+    const frame_group *callee = NULL;
     for (size_t first = 0, end; first < trace->shown.count; first = end) {
         const logged_frame *cycle = trace->shown.items[first].cycle;
         for (end = first + 1; end < trace->shown.count && trace->shown.items[end].cycle == cycle;)
@@ -71,9 +72,13 @@ static bool unfold(refolded *trace, printer *to)
             for (size_t i = first; i < end; i++) {
                 const shown_frame *shown = &trace->shown.items[i];
                 size_t folded = cycle ? round * cycle->cycle_count : 0;
-                LIST_ADD(trace->frames, &shown->frame);
-                LIST_ADD(trace->numbers, shown->source->number + folded + added);
-                added += !shown->is_outermost;
+                bool is_shown = !shown->is_innermost || !first_frame_after(shown->group, callee);
+                if (is_shown) {
+                    LIST_ADD(trace->frames, &shown->frame);
+                    LIST_ADD(trace->numbers, shown->source->number + folded + added);
+                }
+                added = added + is_shown - shown->is_outermost;
+                callee = shown->group;
             }
         }
     }

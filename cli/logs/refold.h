@@ -19,9 +19,9 @@ typedef LIST_OF(logged_frame) logged_frames;
 typedef struct shown_frame {
     cairn_frame frame;
     const logged_frame *source;
-    const logged_frame *cycle; /* the one that says so, if `source` is part of a cycle */
-    bool is_new;               /* else `source` is to be written as it was */
-    bool is_outermost;         /* of those that come from `source` */
+    const logged_frame *cycle;       /* the one that says so, if `source` is part of a cycle */
+    const frame_group *group;        /* NULL if `source` is to be written as it was */
+    bool is_innermost, is_outermost; /* of those that come from `source` */
 } shown_frame;
 
 /* Must not be moved. */

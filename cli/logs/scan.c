@@ -15,15 +15,18 @@ static inline block block_at(const char *text)
 /* Each line that the parsers know holds one of these marks, which no colour code splits. */
 static inline block marks_at(const char *text)
 {
-    block first = block_at(text), second = block_at(text + 1);
-    block digit_follows = (second & ~0xf) == '0';
-    block bracket = (second == 'p') | (block_at(text + 17) == ']');
-    return ((first == '0') & (second == 'x')) |                              /* any raw frame */
-           ((first == '#') & digit_follows) |                                /* #3 */
-           ((first == '[') & bracket) |                                      /* [previous, jcl */
-           ((first == 't') & (second == ']')) |                              /* left out] */
-           ((first == ':') & (second == 'l')) |                              /* :line 9 */
-           ((first == 'e') & (second == ' ') & (block_at(text + 2) == '"')); /* File " */
+    block first = block_at(text), second = block_at(text + 1), third = block_at(text + 2);
+    block hex_follows = (second == '0') & (third == 'x');
+    block marks = (first == '#') & ((second & ~0xf) == '0');                /* #3 */
+    marks |= (first == '+') & hex_follows;                                  /* main+0x31 */
+    marks |= (first == '[') & (hex_follows | (block_at(text + 17) == ']')); /* glibc, jcl */
+    marks |= (first == '[') & ((second == 'p') | (second == 'c'));          /* [previous, [cairn */
+    marks |= (first == 't') & (second == ']');                              /* left out] */
+    marks |= (first == 't') & (third == '0') & (block_at(text + 3) == 'x'); /* at 0x11c9 */
+    marks |= (first == ':') & (second == 'l');                              /* :line 9 */
+    marks |= (first == 'e') & (second == ' ') & (third == '"');             /* File " */
+    marks |= (first == 'd') & (second == 's') & (third == '"');             /* "threads" */
+    return marks;
 }
 
 const char *find_candidate(const char *from, const char *end)

@@ -115,6 +115,13 @@ test_a_file_of_another_build_is_not_used() {
     expect_match stderr 'ignoring .*/new/full/app: its build ID is not'
 }
 
+test_json_that_other_tools_have_handled() {
+    jq -cS '{level: "error", report: .}' "$SCRATCH/old.json.raw" | succeed "${resolve[@]}"
+    expect_same <(jq -S .report stdout) <(jq -S . "$SCRATCH/old.json")
+    jq . "$SCRATCH/old.json.raw" | succeed "${resolve[@]}"
+    expect_match stderr 'jq -c'
+}
+
 test_a_later_format_is_left_alone() {
     sed 's|cairn-module/1|cairn-module/2|; s/"version": 1/"version": 2/' "$raw" \
         "$SCRATCH/old.json.raw" >log
@@ -127,6 +134,29 @@ test_binary_junk_passes_through() {
     { echo && cat "$BUILD_DIR/bin/cairn" && echo; } >junk
     cat junk "$raw" junk | succeed "${resolve[@]}"
     cmp stdout <(cat junk "$resolved" junk)
+}
+
+# Lines are dropped, doubled, cut, joined, and have their numbers changed.
+test_damaged_traces_never_stop_it() {
+    awk '{ lines[count++] = $0 }
+        END {
+            srand(7)
+            split("0 1 2 64 65 4096 18446744073709551615 ffffffffffffffff", numbers)
+            for (i = 0; i < 30000; i++) {
+                line = lines[at = (at + (rand() < 0.9 ? 1 : int(rand() * 3))) % count]
+                cut = int(rand() * length(line))
+                tail = substr(line, cut + 1)
+                damage = int(rand() * 30)
+                if (damage == 0) tail = ""
+                if (damage == 1) tail = "\033[" tail
+                if (damage == 2) tail = lines[int(rand() * count)]
+                if (damage >= 3 && damage < 7) sub(/[0-9]+/, numbers[1 + int(rand() * 8)], tail)
+                print substr(line, 1, cut) tail "\nkept " i
+            }
+        }' "$SCRATCH"/*.raw >log
+    succeed "${resolve[@]}" log
+    expect_match stdout descend
+    expect_same <(grep -a ^kept stdout) <(grep -a ^kept log)
 }
 
 capped() {
@@ -171,6 +201,8 @@ test_wrong_input_is_named() {
     run cairn resolve 0x11c9
     expect_status 2
     expect_match stderr ' -e '
+    run cairn resolve -f "$raw"
+    expect_status 2
     run cairn resolve --debug-path missing "$raw"
     expect_match stderr '^cairn: cannot read --debug-path missing'
     iconv -t UTF-16 "$raw" | succeed cairn resolve
