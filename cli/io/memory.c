@@ -11,13 +11,6 @@ void fail_out_of_memory(void)
     fail("out of memory");
 }
 
-void *allocated(const void *memory)
-{
-    if (!memory)
-        fail_out_of_memory();
-    return (void *)memory;
-}
-
 void *allocate(size_t count, size_t item_size)
 {
     return allocated(calloc(count ? count : 1, item_size));

@@ -114,7 +114,7 @@ static bool needs_file(const line_facts *facts)
 static bool is_same_load(const foreign_frame *a, const foreign_frame *b)
 {
     uint64_t distance = facts_of(a)->address - facts_of(b)->address + LARGEST_MODULE;
-    return needs_file(facts_of(b)) && distance < 2 * LARGEST_MODULE &&
+    return needs_file(facts_of(b)) && distance / 2 < LARGEST_MODULE &&
            span_equal(short_path(facts_of(a)), short_path(facts_of(b)));
 }
 
@@ -130,56 +130,57 @@ static bool try_file(frames all, size_t first, log_module *home)
     return !home->is_refuted;
 }
 
-/* The longest ending of the line's start that names a file. */
+static log_module *module_of_file(span folder, span name, const char *ending)
+{
+    char *path = new_string("%.*s%s%.*s%s", (int)folder.size, folder.text, folder.size ? "/" : "",
+                            (int)name.size, name.text, ending);
+    log_module *found = log_module_of_file(path);
+    free(path);
+    return found;
+}
+
+/* A path may hold spaces, so of glibc's line it is the longest ending that names a file. */
 static log_module *module_at_logged_path(const line_facts *facts)
 {
-    char *text = allocated(strndup(facts->module.text, facts->module.size));
-    const char *path = text;
-    log_module *found = NULL;
-    span rest = span_of(text);
-    for (int tries = 0; facts->kind == LINE_GLIBC && tries < MAX_SPACES_IN_PATH; tries++) {
-        const char *gap = span_find_last(rest, " ");
-        path = gap ? gap + 1 : text;
-        rest.size = gap ? (size_t)(gap - text) : 0;
+    log_module *longest = NULL;
+    span before = facts->module;
+    for (int spaces = 0; spaces <= MAX_SPACES_IN_PATH; spaces++) {
+        const char *gap = facts->kind == LINE_GLIBC ? span_find_last(before, " ") : NULL;
+        span path = span_between(gap ? gap + 1 : before.text, span_end(facts->module));
+        longest = module_of_file(span_of(""), path, "") ?: longest;
+        if (!gap)
+            break;
+        before = span_between(before.text, gap);
     }
-    while (path && !(found = log_module_of_file(path)) && facts->kind == LINE_GLIBC)
-        if ((path = strchr(path, ' ')))
-            path++;
-    free(text);
-    return found;
+    return longest;
 }
 
 typedef LIST_OF(log_module *) module_list;
 
-static void add_candidate(module_list *list, span folder, span name, const char *ending)
+static void add_candidate(module_list *list, log_module *found)
 {
-    char *path =
-        new_string("%.*s/%.*s%s", (int)folder.size, folder.text, (int)name.size, name.text, ending);
-    log_module *found = log_module_of_file(path);
     if (found)
         LIST_ADD(*list, found);
-    free(path);
 }
 
 static module_list candidates_for(const line_facts *facts)
 {
     module_list list = {0};
-    log_module *found = module_at_logged_path(facts);
-    if (found)
-        LIST_ADD(list, found);
+    add_candidate(&list, module_at_logged_path(facts));
     span name = after_last(short_path(facts), "/");
     static const char *const endings[] = {"", ".debug"};
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         const char *folders = debug_path();
         for (bytes folder; next_folder(&folders, &folder);)
-            add_candidate(&list, (span){(const char *)folder.data, folder.size}, name, endings[i]);
+            add_candidate(&list, module_of_file((span){(const char *)folder.data, folder.size},
+                                                name, endings[i]));
     }
     /* ThreadSanitizer names no folder. The system's libraries are beside our own C library. */
     Dl_info libc;
     const char *slash =
         dladdr(dlsym(RTLD_NEXT, "abort"), &libc) ? strrchr(libc.dli_fname, '/') : NULL;
     if (slash && name.size == facts->module.size && facts->kind != LINE_GLIBC)
-        add_candidate(&list, span_between(libc.dli_fname, slash), name, "");
+        add_candidate(&list, module_of_file(span_between(libc.dli_fname, slash), name, ""));
     return list;
 }
 

@@ -68,7 +68,7 @@ static bool take_time(span *rest)
 {
     span text = *rest;
     bool is_time = take_digits(&text, 10).size > MAX_PID_DIGITS;
-    while (text.size > 1 && memchr(":.,-/+", text.text[0], strlen(":.,-/+")) &&
+    while (text.size > 1 && text.text[0] && strchr(":.,-/+", text.text[0]) &&
            isdigit((unsigned char)text.text[1])) {
         text = span_between(text.text + 1, span_end(text));
         is_time = take_digits(&text, 10).size;

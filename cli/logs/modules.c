@@ -167,7 +167,6 @@ void log_modules_trim(void)
         return;
     tdestroy(tree, release_module);
     arena_deinit(&memory);
-    memory = (arena){0};
     tree = NULL;
     module_count = count_with_lines = 0;
 }

@@ -41,7 +41,7 @@ static bool value_of(span digits, int base, uint64_t *value)
 {
     uint64_t sum = 0;
     for (size_t i = 0; i < digits.size; i++) {
-        int c = digits.text[i];
+        int c = (unsigned char)digits.text[i];
         if (__builtin_mul_overflow(sum, base, &sum) ||
             __builtin_add_overflow(sum, isdigit(c) ? c - '0' : tolower(c) - 'a' + 10, &sum))
             return false;

@@ -7,8 +7,8 @@
 
 /* How long a trace may be silent: briefly if it can be written as it stands, and longer if it
  * cannot be resolved without the module lines that are still to come. */
-static const log_clock brief_silence = {.position = 256 * 1024, .waited_ms = 250};
-static const log_clock long_silence = {.position = 4 * 1024 * 1024, .waited_ms = 2000};
+static const log_clock brief_silence = {.position = 256UL * 1024, .waited_ms = 250};
+static const log_clock long_silence = {.position = 4UL * 1024 * 1024, .waited_ms = 2000};
 
 /* Nothing marks the end of glibc's traces, so those that follow each other become one. */
 enum { MAX_FOREIGN_LINES = 1024 };

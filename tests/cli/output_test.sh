@@ -72,7 +72,7 @@ test_a_full_disk_is_reported() {
 }
 
 test_a_closed_pipe_is_quiet() {
-    run bash -c 'trap "" PIPE; head -c 9000000 /dev/zero | "$0" copy | true' "$sample"
+    run bash -c 'trap "" PIPE; head -c 9000000 /dev/zero 2>&- | "$0" copy | true' "$sample"
     expect_empty stderr
 }
 

@@ -23,7 +23,7 @@ is_up_or_gone() {
 start_server() {
     for _ in 1 2 3 4 5; do
         port=$((20000 + RANDOM % 10000))
-        debuginfod -p $port -d :memory: -c 1 -F "$SCRATCH/served/symbols" 2>server.log &
+        debuginfod -p "$port" -d :memory: -c 1 -F "$SCRATCH/served/symbols" 2>server.log &
         server=$!
         wait_until is_up_or_gone
         ! has_indexed || return 0

@@ -57,11 +57,11 @@ test_a_system_program_gets_a_package() {
 
 test_a_bad_file_costs_only_itself() {
     build -g
-    head -c 5000 app >cut
-    run cairn resolve --explain "$SUITE_DIR/foreign.c" cut missing app
+    head -c 5000 app >part
+    run cairn resolve --explain "$SUITE_DIR/foreign.c" part missing app
     expect_status 1
     expect_count stderr '^cairn: ' 3
-    expect_match stderr '^cairn: cut: cut off'
+    expect_match stderr '^cairn: part: cut off'
     expect_match stdout '^app:$'
 }
 

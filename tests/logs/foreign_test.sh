@@ -54,6 +54,15 @@ test_glibc_from_another_machine() {
     expect_glibc_frames
 }
 
+# Only the C library shows that the frame after its own was interrupted, and is no return address.
+test_glibc_without_its_c_library() {
+    build gcc -O2
+    trace_of ./app handle | sed 's|^/.*/libc|/gone/libc|' >log
+    succeed cairn resolve --debug-path symbols log
+    expect_match stdout "main at .*$(at main)"
+    expect_no_match stdout 'load at|exported at'
+}
+
 test_glibc_with_a_space_in_the_path() {
     build gcc -O2
     mkdir 'my folder' && mv app 'my folder'

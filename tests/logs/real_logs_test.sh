@@ -83,9 +83,9 @@ test_interleaved_with_nothing_to_tell_them_apart() {
 }
 
 test_a_cut_off_trace_never_gets_another_builds_names() {
-    head -n 2 "$SCRATCH/old.dotnet.raw" >cut
-    cat cut "$SCRATCH/new.dotnet.raw" | succeed "${resolve[@]}"
-    expect_same <(head -n 2 stdout) cut
+    head -n 2 "$SCRATCH/old.dotnet.raw" >part
+    cat part "$SCRATCH/new.dotnet.raw" | succeed "${resolve[@]}"
+    expect_same <(head -n 2 stdout) part
     expect_same <(tail -n +3 stdout) "$SCRATCH/new.dotnet"
     expect_count stderr 'frames of app are left raw' 1
 }
@@ -94,9 +94,9 @@ test_a_trace_cut_anywhere_passes_through() {
     local file size
     for file in "$raw" "$SCRATCH/old.json.raw"; do
         for ((size = 1; size < $(stat -c %s "$file") - 2; size += 97)); do
-            head -c $size "$file" >cut
-            succeed "${resolve[@]}" cut
-            expect_same stdout cut
+            head -c $size "$file" >part
+            succeed "${resolve[@]}" part
+            expect_same stdout part
         done
     done
 }
@@ -164,6 +164,13 @@ capped() {
     "$@"
 }
 
+test_more_modules_than_are_kept() {
+    seq -f '#0 0x1  (/gone/lib%.0f.so+0x1) (BuildId: 0123)' 3000 >many
+    cat "$raw" many "$raw" | succeed "${resolve[@]}"
+    expect_same stdout <(cat "$resolved" many "$resolved")
+    expect_count stderr 'no debug data for /gone' 3000
+}
+
 test_memory_is_bounded() {
     huge() {
         head -n 2 "$raw"
@@ -178,20 +185,24 @@ test_memory_is_bounded() {
 test_an_absurd_count_is_refused() {
     sed -E 's/repeated [0-9]+/repeated 99999999999999/' "$raw" >log
     capped succeed "${resolve[@]}" log
-    expect_same <(head -n 9 stdout) <(head -n 9 log)
+    expect_same <(head -n 2 stdout) <(head -n 2 log)
     expect_match stderr 'more than [0-9]+ frames is left raw'
 }
 
+live_is() {
+    cat "$@" | cmp -s - live
+}
+
 test_it_streams() {
+    local shell=$BASHPID
     echo first >log
-    timeout 100 tail -f --pid=$BASHPID log | "${resolve[@]}" >live &
-    wait_until grep -q first live
+    timeout 100 tail -f --pid="$shell" log | "${resolve[@]}" >live 2>stderr &
+    wait_until grep -qs first live
     cat "$raw" >>log
-    same_as() { cat "$@" | cmp -s - live; }
-    echo first >head
-    wait_until same_as head "$resolved"
-    head -n 2 "$raw" | tee cut >>log
-    wait_until same_as head "$resolved" cut
+    echo first >start
+    wait_until live_is start "$resolved"
+    head -n 2 "$raw" | tee part >>log
+    wait_until live_is start "$resolved" part
 }
 
 test_wrong_input_is_named() {

@@ -61,6 +61,11 @@ test_jcl_switches_and_unfolded_recursion() {
     reads_as_unstripped gcc default print 9 0 0 unfolded
 }
 
+test_an_uncaught_error() {
+    ship error "$BUILD_COMPILER" -O2 "$SUITE_DIR/thrown.c"
+    each_style error
+}
+
 test_a_terminals_colours() {
     local folder=$SCRATCH/gcc
     TERM=xterm succeed script -qc "$folder/full/app print 4" /dev/null </dev/null

@@ -12,7 +12,7 @@
 
 static const char *action;
 static cairn_format format;
-static int *volatile nowhere;
+static int *volatile nowhere = (int *)8;
 static volatile int never;
 
 #ifdef SHIFTED
