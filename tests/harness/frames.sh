@@ -23,7 +23,7 @@ quote_regex() {
         character=${1:i:1}
         case $character in
         '*') quoted+=$ANY_TEXT ;;
-        [][.+?^\$\(\){}\|\\]) quoted+=\\$character ;;
+        [][+.?^\$\(\){}\|\\]) quoted+=\\$character ;;
         *) quoted+=$character ;;
         esac
     done

@@ -64,7 +64,7 @@ expect_empty() {
 
 # expect_count FILE REGEX NUMBER: that many lines match the extended regular expression.
 expect_count() {
-    expect_equal "$(grep -acE -- "$2" "$1")" "$3" "the number of lines of $1 that match /$2/"
+    expect_equal "$(grep -acE -- "$2" "$1" || true)" "$3" "the number of lines of $1 that match /$2/"
 }
 
 # expect_match FILE REGEX

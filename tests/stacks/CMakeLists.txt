@@ -1,0 +1,2 @@
+cairn_scenario_tests()
+cairn_shell_tests()

@@ -1,0 +1,18 @@
+/* The debug data of a stripped program, in each place where it may be kept. */
+// sources: parts/chain.h
+// flags: -Wl,--build-id
+// after: source "$HERE/parts/debug_files.sh"
+// frames: inner < [middle] < outer < main
+// run: beside/program
+// run: hidden/program
+// run: links/program
+// run: compressed/program
+// run: gnu_compressed/program
+// run: CAIRN_DEBUG_PATH=$PWD/absent:$PWD/store ./stripped
+#include "parts/chain.h"
+
+int main(void)
+{
+    KEEP(outer()); /* @main */
+    return 0;
+}

@@ -1,0 +1,20 @@
+/* Every level and version of debug data gives the same trace. */
+// sources: parts/chain.h
+// variant: -g1
+// variant: -g3
+// variant: -gdwarf-2
+// variant: -gdwarf-3
+// variant: -gdwarf-4
+// variant: -gdwarf-4 -gdwarf64
+// variant: -gdwarf-5 -gdwarf64
+// variant: -gdwarf-5 -ffunction-sections -gz=zlib
+// variant: -gdwarf-4 -ffunction-sections -fdebug-types-section
+// never: ^incomplete
+// frames: inner < [middle] < outer < main
+#include "parts/chain.h"
+
+int main(void)
+{
+    KEEP(outer()); /* @main */
+    return 0;
+}

@@ -1,0 +1,99 @@
+/* Libraries that are opened, closed, replaced and deleted while the program runs. */
+// sources: parts/plugin.c
+// variant: -Wl,--build-id
+// variant: -Wl,--build-id=none
+// before: $CC $CFLAGS -shared -fPIC "$HERE/parts/plugin.c" -o apple.so
+// before: $CC $CFLAGS -shared -fPIC "$HERE/parts/plugin.c" -o melon.so -DSECOND
+// never: ^incomplete
+// run: ./program late
+// frames: capture < main@early
+// frames: capture < apple < enter < use < main@late
+// run: ./program swap
+// frames: capture < apple < enter < use < main@swap
+// frames: capture < melon < enter < use < main@swap
+// frames: capture < apple < enter < use < main@swap
+// run: cp apple.so a.so && cp melon.so b.so && ./program rebuild
+// frames: capture < apple < enter < use < main@rebuild
+// frames: capture < melon < enter < use < main@rebuild
+// run: ./program closed
+// frames: capture < apple < enter < use < main@closed
+// run: ./program chdir
+// frames: capture < apple < enter < use < main@moved
+// run: cp apple.so a.so && cp melon.so b.so && ./program replaced
+// frames: capture < * < * < use < main@moved
+// never: melon
+// run: cp apple.so a.so && ./program deleted
+// frames: capture < * < * < use < main@moved
+// output: ^#1 (apple|0x[0-9a-f]+ in a\.so)
+#include "scenario.h"
+
+#include <dlfcn.h>
+
+static cairn_trace *captured;
+
+static NOINLINE void capture(void)
+{
+    captured = cairn_trace_new(0); /* @capture */
+}
+
+static void *open_library(const char *path)
+{
+    void *library = dlopen(path, RTLD_NOW);
+    CHECK(library != NULL);
+    return library;
+}
+
+static NOINLINE void use(void *library)
+{
+    void (*enter)(void (*)(void)) = (void (*)(void (*)(void)))dlsym(library, "enter");
+    KEEP(enter(capture)); /* @use */
+}
+
+/* Opens the library where the last one was. */
+static void *open_in_place(const char *path)
+{
+    static void *last_entry;
+    void *library = open_library(path), *entry = dlsym(library, "enter");
+    CHECK(!last_entry || entry == last_entry);
+    last_entry = entry;
+    return library;
+}
+
+int main(int argc, char **argv)
+{
+    if (IS_CASE("late")) {
+        KEEP(capture()); /* @early */
+        show(captured);
+        KEEP(use(open_library("./apple.so"))); /* @late */
+    } else if (IS_CASE("swap")) {
+        for (volatile int i = 0; i < 3; i++) {
+            void *library = open_in_place(i == 1 ? "./melon.so" : "./apple.so");
+            KEEP(use(library)); /* @swap */
+            show(captured);
+            dlclose(library);
+        }
+        return 0;
+    } else if (IS_CASE("rebuild")) {
+        for (volatile int i = 0; i < 2; i++) {
+            void *library = open_in_place("./a.so");
+            KEEP(use(library)); /* @rebuild */
+            show(captured);
+            dlclose(library);
+            rename("b.so", "a.so");
+        }
+        return 0;
+    } else if (IS_CASE("closed")) {
+        void *library = open_in_place("./apple.so");
+        KEEP(use(library)); /* @closed */
+        dlclose(library);
+        open_in_place("./melon.so");
+    } else {
+        void *library = open_library(IS_CASE("chdir") ? "./apple.so" : "./a.so");
+        CHECK(!IS_CASE("chdir") || chdir("/") == 0);
+        CHECK(!IS_CASE("replaced") || rename("b.so", "a.so") == 0);
+        CHECK(!IS_CASE("deleted") || unlink("a.so") == 0);
+        KEEP(use(library)); /* @moved */
+    }
+    show(captured);
+    return 0;
+}

@@ -1,0 +1,26 @@
+/* Calls inlined across files. */
+// sources: parts/relay.c
+// levels: -O2 -O3
+// flags: -flto "$HERE/parts/relay.c"
+// variant: -gdwarf-4
+// variant: -gdwarf-5
+// frames: [callback] < [relay] < caller < main
+#include "scenario.h"
+
+void relay(void (*callback)(void));
+
+static void callback(void)
+{
+    cairn_print_stack(STDOUT_FILENO); /* @callback */
+}
+
+static NOINLINE void caller(void)
+{
+    KEEP(relay(callback)); /* @caller */
+}
+
+int main(void)
+{
+    KEEP(caller()); /* @main */
+    return 0;
+}

@@ -1,0 +1,65 @@
+/* Assembly and generated code have no call-frame data. A frame pointer leads through them; without
+ * one, the walk stops there and says so, rather than guess. */
+// run: ./program assembly-framed
+// frames: callback < framed@* < call < main@framed
+// never: ^incomplete
+// run: ./program generated-framed
+// frames: callback < ? < call < main@framed
+// never: ^incomplete
+// run: ./program assembly-bare
+// frames: callback < bare@* < END
+// once: ^incomplete
+// run: ./program generated-bare
+// frames: callback < ? < END
+// once: ^incomplete
+// run: ./program assembly-frameless
+// frames: callback
+// never: ^#2 main
+// run: ./program generated-frameless
+// frames: callback
+// never: ^#2 main
+#include "scenario.h"
+
+#include <sys/mman.h>
+
+typedef void trampoline(void (*)(void));
+trampoline framed, bare, frameless;
+enum { CODE_SIZE = 16 };
+
+#define FUNCTION(name, body)                                                                 \
+    __asm__(".pushsection .text\n.globl " name "\n.type " name ", @function\n" name ":" body \
+            "\n.size " name ", . - " name "\n.skip 16\n.popsection")
+
+FUNCTION("framed", "push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret");
+FUNCTION("bare", "push %rbp; mov $1, %ebp; call *%rdi; pop %rbp; ret");
+/* This leaves its caller's frame pointer in place: following that would drop the caller. */
+FUNCTION("frameless", "push %rbx; call *%rdi; pop %rbx; ret");
+
+static void callback(void)
+{
+    SHOW_STACK(); /* @callback */
+}
+
+static trampoline *generate(trampoline *model)
+{
+    void *code = mmap(NULL, CODE_SIZE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(code != MAP_FAILED);
+    memcpy(code, (void *)model, CODE_SIZE);
+    CHECK(mprotect(code, CODE_SIZE, PROT_READ | PROT_EXEC) == 0);
+    return (trampoline *)code;
+}
+
+static NOINLINE void call(trampoline *code)
+{
+    KEEP(code(callback)); /* @call */
+}
+
+int main(int argc, char **argv)
+{
+    CHECK(argc == 2);
+    trampoline *code = strstr(argv[1], "framed") ? framed : frameless;
+    if (strstr(argv[1], "bare"))
+        code = bare;
+    KEEP(call(strstr(argv[1], "generated") ? generate(code) : code)); /* @framed */
+    return 0;
+}

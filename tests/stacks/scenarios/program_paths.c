@@ -1,0 +1,25 @@
+/* However the program was started, and whatever became of its file, it has its own names. */
+// sources: parts/chain.h
+// variant: -pie
+// variant: -static -Wl,--build-id=none
+// after: mkdir 'a b' 'é 語' && cp program 'a b/c d' && cp program 'é 語/ü' && ln -s program link
+// frames: inner < [middle] < outer < main
+// run: ./program chdir
+// run: PATH=$PWD:$PATH && cd / && program
+// run: ./link
+// run: exec -a /bin/ls ./program
+// run: 'a b/c d' chdir
+// run: 'é 語/ü'
+// run: cp program victim && ./victim deleted
+// run: cp program victim && cp /bin/ls other && ./victim replaced
+// run: readelf -l program | grep -q INTERP && set -- /lib64/ld-linux-x86-64.so.2; "$@" ./program
+#include "parts/chain.h"
+
+int main(int argc, char **argv)
+{
+    CHECK(!IS_CASE("chdir") || chdir("/") == 0);
+    CHECK(!IS_CASE("deleted") || unlink("victim") == 0);
+    CHECK(!IS_CASE("replaced") || rename("other", "victim") == 0);
+    KEEP(outer()); /* @main */
+    return 0;
+}

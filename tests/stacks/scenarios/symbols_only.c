@@ -1,0 +1,38 @@
+/* Without debug data, symbols give names. A function that has none gets an offset, never the name
+ * of the function before it. */
+// flags: -rdynamic
+// after: strip --strip-debug -o named program && strip -o stripped program
+// after: cp stripped sectionless
+// after: printf '\0\0\0\0\0\0\0\0' | dd of=sectionless bs=1 seek=40 conv=notrunc status=none
+// after: printf '\0\0\0\0' | dd of=sectionless bs=1 seek=60 conv=notrunc status=none
+// never: ^incomplete
+// run: ./program
+// frames: exported < unexported < also_exported < main
+// run: ./named
+// frames: exported@- < unexported@- < also_exported@- < main@-
+// run: ./stripped
+// frames: exported@- < ? < also_exported@- < main@-
+// run: ./sectionless
+// frames: * < ? < * < * < __libc_start_call_main@*
+#include "scenario.h"
+
+NOINLINE void exported(void)
+{
+    SHOW_STACK(); /* @exported */
+}
+
+static NOINLINE void unexported(void)
+{
+    KEEP(exported()); /* @unexported */
+}
+
+NOINLINE void also_exported(void)
+{
+    KEEP(unexported()); /* @also_exported */
+}
+
+int main(void)
+{
+    KEEP(also_exported()); /* @main */
+    return 0;
+}
