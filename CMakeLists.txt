@@ -3,6 +3,7 @@ project(cairn VERSION 1.0.0 LANGUAGES C
         DESCRIPTION "Stack traces and crash reports for C programs")
 
 option(CAIRN_COMMAND "Build the cairn command" ${PROJECT_IS_TOP_LEVEL})
+option(CAIRN_INSTALL "Install the libraries with cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(CAIRN_TESTS "Build the tests and examples" OFF)
 option(CAIRN_WERROR "Treat warnings as errors" OFF)
 option(CAIRN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -33,6 +34,9 @@ add_subdirectory(src)
 add_subdirectory(preload/crash)
 if(CAIRN_COMMAND)
   add_subdirectory(cli)
+endif()
+if(CAIRN_INSTALL)
+  include(cmake/Install.cmake)
 endif()
 
 if(CAIRN_TESTS)

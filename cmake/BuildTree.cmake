@@ -3,8 +3,8 @@
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-# Writes the pkg-config files, given the way from their folder to the prefix and on to the headers.
-function(cairn_write_pkg_config folder pc_prefix pc_includedir)
+# Writes the pkg-config files, given the way from their folder to the headers.
+function(cairn_write_pkg_config folder pc_includedir)
   file(GLOB templates CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/*.pc.in)
   foreach(template IN LISTS templates)
     cmake_path(GET template STEM LAST_ONLY name)
@@ -12,8 +12,8 @@ function(cairn_write_pkg_config folder pc_prefix pc_includedir)
   endforeach()
 endfunction()
 
-file(RELATIVE_PATH headers ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/include)
-cairn_write_pkg_config(${PROJECT_BINARY_DIR}/lib/pkgconfig ../.. ${headers})
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/headers SYMBOLIC)
+cairn_write_pkg_config(${PROJECT_BINARY_DIR}/lib/pkgconfig ../../headers)
 
 set(compiler_family gcc)
 if(CMAKE_C_COMPILER_ID MATCHES Clang)

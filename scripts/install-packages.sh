@@ -25,7 +25,7 @@ done
 ((${#missing[@]})) || exit 0
 
 apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
-if ((EUID != 0)); then
+if (($(id -u) != 0)); then
     if ! command -v sudo >/dev/null; then
         echo "Packages are missing, and so is sudo. As root, run: apt-get install ${missing[*]}" >&2
         exit 1

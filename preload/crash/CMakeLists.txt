@@ -32,5 +32,7 @@ add_dependencies(cairn_crash_shared cairn_crash_anchor_file)
 configure_file(libcairn-crash.ld ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libcairn-crash.so COPYONLY)
 
 add_library(cairn_crash INTERFACE)
-target_link_libraries(cairn_crash INTERFACE $<BUILD_INTERFACE:${anchor}> cairn_crash_shared cairn)
+target_link_libraries(cairn_crash INTERFACE $<BUILD_INTERFACE:${anchor}>
+  $<INSTALL_INTERFACE:$<TARGET_FILE_DIR:cairn::crash_shared>/libcairn-crash-anchor.o>
+  cairn_crash_shared cairn)
 add_library(cairn::crash ALIAS cairn_crash)

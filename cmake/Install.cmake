@@ -1,0 +1,33 @@
+# Installs the headers, the libraries, the pkg-config files and the CMake package. Each finds the
+# others by relative paths, so the installed tree can be moved.
+
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/cairn)
+set(staging ${PROJECT_BINARY_DIR}/install)
+
+foreach(target IN ITEMS crash crash_shared crash_static)
+  set_target_properties(cairn_${target} PROPERTIES EXPORT_NAME ${target})
+endforeach()
+install(TARGETS cairn cairn_static cairn_crash cairn_crash_shared cairn_crash_static
+  EXPORT cairn
+  LIBRARY COMPONENT library NAMELINK_COMPONENT development
+  ARCHIVE COMPONENT development
+  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libcairn-crash.so
+              ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libcairn-crash-anchor.o
+  TYPE LIB COMPONENT development)
+install(DIRECTORY include/ TYPE INCLUDE COMPONENT development)
+
+file(RELATIVE_PATH pkg_config_to_headers
+  ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+cairn_write_pkg_config(${staging}/pkgconfig ${pkg_config_to_headers})
+install(DIRECTORY ${staging}/pkgconfig TYPE LIB COMPONENT development)
+
+write_basic_package_version_file(${staging}/cairn-config-version.cmake
+  COMPATIBILITY SameMajorVersion)
+install(FILES ${staging}/cairn-config-version.cmake DESTINATION ${package_dir}
+  COMPONENT development)
+install(EXPORT cairn NAMESPACE cairn:: FILE cairn-targets.cmake DESTINATION ${package_dir}
+  COMPONENT development)
+install(FILES cmake/cairn-config.cmake DESTINATION ${package_dir} COMPONENT development)

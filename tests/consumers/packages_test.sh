@@ -1,0 +1,74 @@
+#!/usr/bin/env bash
+# scripts/install-packages.sh, against stand-ins for apt-get, dpkg-query, id and sudo.
+source "$(dirname "$0")/../harness/harness.sh"
+
+# stand_in NAME SCRIPT
+stand_in() {
+    printf '#!/bin/sh\n%s\n' "$2" >"bin/$1"
+    chmod +x "bin/$1"
+}
+
+# set_up USER_ID: a machine where `one` is installed and provides `alias`, and `two` was removed.
+set_up() {
+    local tool
+    mkdir bin
+    for tool in bash env dirname grep sed sort tr; do
+        ln -s "$(command -v $tool)" bin
+    done
+    cp "$SOURCE_DIR/scripts/install-packages.sh" .
+    printf '%s\n' '# comment' 'demo one alias' '' 'test two' 'test three' 'bench four' >packages.txt
+    stand_in id "echo $1"
+    stand_in dpkg-query 'echo "installed one alias (= 1), other"; echo "config-files two "'
+    stand_in apt-get 'echo "apt-get $*" >>calls'
+    : >calls
+}
+
+install_group() {
+    run env PATH="$PWD/bin" ./install-packages.sh "$1"
+}
+
+test_nothing_missing() {
+    set_up 1000
+    install_group demo
+    expect_status 0
+    expect_empty stdout
+    expect_empty calls
+}
+
+test_root_installs_what_is_missing() {
+    set_up 0
+    install_group test
+    expect_status 0
+    expect_match stdout '^Installing.*: three two$'
+    expect_count calls '' 1
+    expect_match calls ' install .* three two$'
+}
+
+test_lists_are_updated_when_needed() {
+    set_up 0
+    stand_in apt-get 'echo "apt-get $*" >>calls; grep -q update calls'
+    install_group test
+    expect_status 0
+    expect_equal "$(grep -oE ' (install|update)' calls | tr -d '\n')" ' install update install'
+}
+
+test_a_user_needs_sudo() {
+    set_up 1000
+    install_group bench
+    expect_status 1
+    expect_match stderr 'As root, run: apt-get install four$'
+    stand_in sudo 'echo sudo >>calls; exec "$@"'
+    install_group bench
+    expect_status 0
+    expect_count calls '^sudo$' 1
+}
+
+test_other_systems_get_a_list() {
+    set_up 0
+    rm bin/apt-get
+    install_group test
+    expect_status 0
+    expect_match stdout ': alias one three two$'
+}
+
+run_tests "$@"

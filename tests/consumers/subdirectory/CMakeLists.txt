@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.21)
+project(consumer C)
+include(../programs.cmake)
+
+add_subdirectory(${CAIRN_SOURCE} cairn)
+add_programs("" cairn::cairn cairn::crash)
+add_programs(-static cairn::cairn_static cairn::crash_static)
