@@ -20,6 +20,12 @@ typedef enum call_kind {
     CALL_PLANTED, /* no call, but makecontext makes coroutines return here */
 } call_kind;
 
+/* An instruction that sets up a frame pointer. */
+typedef struct frame_setup {
+    uint64_t address;    /* 0 if there is none */
+    bool may_have_ended; /* an epilogue follows, so it may belong to an earlier function */
+} frame_setup;
+
 typedef struct machine {
     uint16_t elf_machine; /* EM_... */
     uint8_t word_size;
@@ -30,10 +36,12 @@ typedef struct machine {
 
     /* For CALL_DIRECT, stores what was called. */
     call_kind (*call_before)(space *process, uint64_t address, uint64_t *target);
-    /* For code without tables: whether its function, which starts no lower than `floor`, has set up
-     * a frame pointer by `pc`; and whether code from `start` to `pc` leaves the stack alone. */
-    bool (*has_frame_pointer)(space *process, uint64_t floor, uint64_t pc);
+    /* The next three are for code without tables. The last set-up before `pc`, from `floor` on. */
+    frame_setup (*find_frame_setup)(space *process, uint64_t floor, uint64_t pc);
+    /* Whether the code from `start` to `pc` leaves the stack alone. */
     bool (*is_frameless)(space *process, uint64_t start, uint64_t pc);
+    /* In a stub of the PLT, how many words it has pushed by `pc`; else -1. */
+    int (*pushes_in_stub)(space *process, uint64_t pc);
     /* The `fetch_failed` of the registers that the signal frame at `sp` holds. */
     bool (*signal_fetch_failed)(space *process, uint64_t sp);
 } machine;

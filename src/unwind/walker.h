@@ -10,7 +10,7 @@
 typedef enum frame_kind {
     FRAME_WITH_TABLES,
     FRAME_WITH_POINTER, /* no tables, but a frame pointer */
-    FRAME_JUST_CALLED,  /* no tables, but nothing has been put on the stack since the call */
+    FRAME_JUST_CALLED,  /* no tables, but it has no frame yet */
     FRAME_OUTERMOST,
     FRAME_UNKNOWN,
 } frame_kind;

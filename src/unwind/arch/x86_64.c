@@ -10,6 +10,7 @@ enum { RBX = 3, RBP = 6, RSP = 7, R12 = 12, R13, R14, R15, RIP, REGISTER_COUNT }
 enum {
     PAGE_FAULT_TRAP = 14,
     CALL_RELATIVE = 0xe8,
+    JUMP_RELATIVE = 0xe9,
     CALL_INDIRECT_GROUP = 0xff,
     BREAKPOINT = 0xcc,
     RETURN = 0xc3,
@@ -97,25 +98,69 @@ static size_t read_code_before(space *process, uint64_t floor, uint64_t end, uin
     return in_page < size && process->read(process, end - in_page, code, in_page) ? in_page : 0;
 }
 
-static bool has_frame_pointer(space *process, uint64_t floor, uint64_t pc)
+static bool is_epilogue(const uint8_t *code)
+{
+    return (code[0] == POP_RBP || code[0] == LEAVE) &&
+           (code[1] == RETURN || code[1] == JUMP_RELATIVE);
+}
+
+static frame_setup find_frame_setup(space *process, uint64_t floor, uint64_t pc)
 {
     uint8_t code[CODE_CHUNK_SIZE + MAX_PROLOGUE_SIZE];
     /* At the last instruction, the caller's frame pointer is back in the register. */
-    if (process->read(process, pc - 1, code, 2) && code[1] == RETURN &&
-        (code[0] == POP_RBP || code[0] == LEAVE))
-        return false;
+    if (process->read(process, pc - 1, code, 2) && is_epilogue(code))
+        return (frame_setup){0};
+    bool may_have_ended = false;
     for (uint64_t end = pc; end > floor; end -= CODE_CHUNK_SIZE) {
         size_t size = read_code_before(process, floor, end, code, sizeof code);
-        for (size_t move = size < 3 ? 0 : size - 3; move > 0; move--) {
-            size_t before = move < MAX_PROLOGUE_SIZE ? move : MAX_PROLOGUE_SIZE;
-            if (is_frame_pointer_move(code + move) &&
-                memchr(code + move - before, PUSH_RBP, before))
-                return true;
+        for (size_t at = size < 3 ? 0 : size - 3; at > 0; at--) {
+            size_t before = at < MAX_PROLOGUE_SIZE ? at : MAX_PROLOGUE_SIZE;
+            may_have_ended |= is_epilogue(code + at + 1);
+            if (is_frame_pointer_move(code + at) && memchr(code + at - before, PUSH_RBP, before))
+                return (frame_setup){end - size + at, may_have_ended};
         }
         if (size < sizeof code)
             break;
     }
-    return false;
+    return (frame_setup){0};
+}
+
+/* A stub jumps straight to its function or, to have that bound, to the loader with two words
+ * pushed. Following it forwards tells which, and how many of the pushes are still to come. */
+static int pushes_in_stub(space *process, uint64_t pc)
+{
+    static const struct {
+        const char *start;
+        uint8_t size, pushes;
+    } steps[] = {
+        {"\xf3\x0f\x1e\xfa", 4, 0}, /* endbr64 */
+        {"\xf2", 1, 0},             /* bnd */
+        {"\x41\xbb", 6, 0},         /* mov $n, %r11d */
+        {"\x41\x53", 2, 1},         /* push %r11 */
+        {"\x68", 5, 1},             /* push $n */
+        {"\xff\x35", 6, 1},         /* push n(%rip) */
+        {"\xe9", 5, 0},             /* jmp n */
+    };
+    int to_come = 0;
+    uint8_t code[8];
+    for (size_t done = 0;
+         done < COUNT_OF(steps) + 1 && process->read(process, pc, code, sizeof code); done++) {
+        if (memcmp(code, "\xff\x25", 2) == 0) { /* jmp *n(%rip) */
+            bool has_before = process->read(process, pc - 7, code, 7);
+            const uint8_t *push = code + (code[6] != 0xf2 || code[0] != 0xff);
+            return (has_before && memcmp(push, "\xff\x35", 2) == 0 ? 2 : 0) - to_come;
+        }
+        size_t i = 0;
+        while (i < COUNT_OF(steps) && memcmp(code, steps[i].start, strlen(steps[i].start)) != 0)
+            i++;
+        if (i == COUNT_OF(steps))
+            break;
+        int32_t distance;
+        memcpy(&distance, code + 1, sizeof distance);
+        pc += steps[i].size + (uint64_t)(code[0] == JUMP_RELATIVE ? distance : 0);
+        to_come += steps[i].pushes;
+    }
+    return -1;
 }
 
 /* A push would have put a register's value on top of the stack, so only code that moves the stack
@@ -154,8 +199,9 @@ const machine native_machine = {
     .preserved = 1 << RBX | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15,
     .register_names = register_names,
     .call_before = call_before,
-    .has_frame_pointer = has_frame_pointer,
+    .find_frame_setup = find_frame_setup,
     .is_frameless = is_frameless,
+    .pushes_in_stub = pushes_in_stub,
     .signal_fetch_failed = signal_fetch_failed,
 };
 
