@@ -21,9 +21,11 @@ is_up_or_gone() {
 
 # debuginfod cannot pick a port itself, and ends if its port is taken.
 start_server() {
+    gcc -D_GNU_SOURCE -shared -fPIC "$SUITE_DIR/loopback_only.c" -o loopback_only.so
     for _ in 1 2 3 4 5; do
         port=$((20000 + RANDOM % 10000))
-        debuginfod -p "$port" -d :memory: -c 1 -F "$SCRATCH/served/symbols" 2>server.log &
+        LD_PRELOAD=$PWD/loopback_only.so \
+            debuginfod -p "$port" -d :memory: -c 1 -F "$SCRATCH/served/symbols" 2>server.log &
         server=$!
         wait_until is_up_or_gone
         ! has_indexed || return 0
