@@ -42,9 +42,10 @@ static double time_run(script_runner *run, int which)
     return (thread_time_ns() - start) / (double)captures;
 }
 
-int main(void)
+/* The script runner is in the library that is named, or else linked in. */
+int main(int argc, char **argv)
 {
-    const char *plugin = PLUGIN;
+    const char *plugin = argc > 1 ? argv[1] : NULL;
     script_runner *run = (script_runner *)dlsym(dlopen(plugin, RTLD_NOW), "run_script");
     if (!run)
         return 1;

@@ -3,5 +3,5 @@
 source "$(dirname "$0")/../harness/bench.sh"
 
 allocations
-allocations_dlopen
+allocations_dlopen "$BUILD_DIR/lib/libscript_runner.so"
 varied_stacks

@@ -3,7 +3,7 @@
 source "$(dirname "$0")/../harness/bench.sh"
 source "$SUITE_DIR/traced.sh"
 
-build_traced
+build_traced -pie
 race_traced
 expect_match ours.out '^[mq]sort.c:'
 frames=$(wc -l <ours.out)

@@ -174,8 +174,9 @@ static void name_sections(plan *work, const elf_file *file)
         if (!section->header.sh_name)
             section->header.sh_name = add_name(work, section->name);
     }
-    work->sections.items[work->names_number].content =
-        (bytes){(const uint8_t *)work->names.items, work->names.count};
+    if (work->names_number < work->sections.count)
+        work->sections.items[work->names_number].content =
+            (bytes){(const uint8_t *)work->names.items, work->names.count};
 }
 
 static uint64_t align_up(uint64_t offset, uint64_t alignment)

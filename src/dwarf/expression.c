@@ -52,7 +52,7 @@ enum { MAX_OPERATIONS = 1000 };
 
 static int64_t extend_sign(uint64_t value, size_t size)
 {
-    size_t unused_bits = 64 - 8 * size;
+    size_t unused_bits = (64 - 8 * size) % 64;
     return (int64_t)(value << unused_bits) >> unused_bits;
 }
 

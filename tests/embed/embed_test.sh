@@ -141,7 +141,7 @@ test_errors_leave_everything_untouched() {
     refused 'app.debug is in the way' --strip app
     refused 'not an ELF file' app.debug
     refused 'missing: ' missing
-    head -c 9000 app >cut && refused 'cut off' cut
+    head -c 9000 app >short && refused 'cut off' short
     g++ -g -c "$source" -o object.o && refused 'not a linked program' object.o
     g++ "$source" -o plain && refused 'plain has no debug data: compile it with -g' --strip plain
     refused 'build IDs differ' --from app plain
