@@ -29,6 +29,7 @@ endif()
 include(GNUInstallDirs)
 include(preload/crash/StaticFlags.cmake)
 include(cmake/BuildTree.cmake)
+include(cmake/cairn-embed.cmake)
 
 add_subdirectory(src)
 add_subdirectory(preload/crash)

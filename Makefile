@@ -32,8 +32,8 @@ sanitize:
 # FILES="..." picks files.
 lint:
 	@scripts/install-packages.sh test lint
-	@$(call configure,$(BUILD),-DCAIRN_TESTS=ON)
-	@scripts/lint.sh $(BUILD) $(strip $(FILES))
+	@$(call configure,$(BUILD)-lint,-DCAIRN_TESTS=ON '-DCAIRN_BENCH=*')
+	@scripts/lint.sh $(BUILD)-lint $(strip $(FILES))
 
 # ONLY=TOPIC picks one folder of bench/. Only the table goes to standard output.
 bench:
@@ -42,4 +42,4 @@ bench:
 	@BUILD_DIR=$(BUILD)-bench bench/run.sh $(ONLY)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-bench $(BUILD)-sanitize
+	rm -rf $(BUILD) $(BUILD)-bench $(BUILD)-lint $(BUILD)-sanitize

@@ -26,8 +26,11 @@ install(DIRECTORY ${staging}/pkgconfig TYPE LIB COMPONENT development)
 
 write_basic_package_version_file(${staging}/cairn-config-version.cmake
   COMPATIBILITY SameMajorVersion)
-install(FILES ${staging}/cairn-config-version.cmake DESTINATION ${package_dir}
-  COMPONENT development)
+configure_package_config_file(cmake/cairn-config.cmake.in ${staging}/cairn-config.cmake
+  INSTALL_DESTINATION ${package_dir} PATH_VARS CMAKE_INSTALL_BINDIR
+  NO_SET_AND_CHECK_MACRO NO_CHECK_REQUIRED_COMPONENTS_MACRO)
+install(FILES ${staging}/cairn-config.cmake ${staging}/cairn-config-version.cmake
+              cmake/cairn-embed.cmake
+  DESTINATION ${package_dir} COMPONENT development)
 install(EXPORT cairn NAMESPACE cairn:: FILE cairn-targets.cmake DESTINATION ${package_dir}
   COMPONENT development)
-install(FILES cmake/cairn-config.cmake DESTINATION ${package_dir} COMPONENT development)

@@ -41,5 +41,12 @@ echo "Installing with ${apt[0]/env/apt-get}: ${missing[*]}"
 if ! install_missing; then
     echo "Updating the package lists, then trying again"
     "${apt[@]}" update
+    # One package that this release lacks must not keep out the others.
+    for i in "${!missing[@]}"; do
+        if ! apt-cache show "${missing[i]}" &>/dev/null; then
+            echo "This system has no package ${missing[i]}: what needs it will fail" >&2
+            unset 'missing[i]'
+        fi
+    done
     install_missing
 fi

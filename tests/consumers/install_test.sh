@@ -7,7 +7,7 @@ PREFIX=$SCRATCH/moved
 succeed cmake --install "$BUILD_DIR" --prefix "$SCRATCH/installed"
 mv installed "$PREFIX"
 LIB=$(dirname "$(find "$PREFIX" -name libcairn.a)")
-export PKG_CONFIG_PATH=$LIB/pkgconfig
+export PKG_CONFIG_PATH=$LIB/pkgconfig PATH=${PATH#"$BUILD_DIR/bin:"}
 cp -r "$SUITE_DIR" projects
 PROJECTS=$SCRATCH/projects
 read_markers "$PROJECTS/traces.c"
@@ -86,6 +86,15 @@ test_preloading() {
 
 test_find_package() {
     build_by_cmake find_package -DCMAKE_PREFIX_PATH="$PREFIX"
+}
+
+test_cairn_embed() {
+    succeed cmake -S "$PROJECTS/embed" -B . -DCMAKE_PREFIX_PATH="$PREFIX"
+    succeed cmake --build .
+    rm crashes.debug libtraces.so.debug
+    succeed readelf -S crashes libtraces.so
+    expect_no_match stdout '\.debug_|\.symtab'
+    expect_working_programs
 }
 
 test_pkg_check_modules() {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# scripts/install-packages.sh, against stand-ins for apt-get, dpkg-query, id and sudo.
+# scripts/install-packages.sh, against stand-ins for apt, dpkg-query, id and sudo.
 source "$(dirname "$0")/../harness/harness.sh"
 
 # stand_in NAME SCRIPT
@@ -20,6 +20,7 @@ set_up() {
     stand_in id "echo $1"
     stand_in dpkg-query 'echo "installed one alias (= 1), other"; echo "config-files two "'
     stand_in apt-get 'echo "apt-get $*" >>calls'
+    stand_in apt-cache true
     : >calls
 }
 
@@ -50,6 +51,16 @@ test_lists_are_updated_when_needed() {
     install_group test
     expect_status 0
     expect_equal "$(grep -oE ' (install|update)' calls | tr -d '\n')" ' install update install'
+}
+
+test_a_package_that_the_release_lacks_is_named() {
+    set_up 0
+    stand_in apt-get 'echo "apt-get $*" >>calls; ! echo "$*" | grep -q three'
+    stand_in apt-cache '! echo "$*" | grep -q three'
+    install_group test
+    expect_status 0
+    expect_match stderr 'no package three'
+    expect_match calls ' install .*--no-remove two$'
 }
 
 test_a_user_needs_sudo() {
