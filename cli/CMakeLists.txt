@@ -2,12 +2,13 @@ find_package(PkgConfig QUIET)
 if(PKG_CONFIG_FOUND)
   pkg_check_modules(jansson QUIET IMPORTED_TARGET jansson)
   pkg_check_modules(debuginfod QUIET libdebuginfod)
+  pkg_check_modules(libdw QUIET libdw)
 endif()
 find_library(CAIRN_ZLIB_ARCHIVE libdeflate.a)
-if(NOT jansson_FOUND OR NOT debuginfod_FOUND OR NOT CAIRN_ZLIB_ARCHIVE)
-  message(WARNING "The cairn command is left out: it needs pkg-config, Jansson, libdeflate and "
+if(NOT jansson_FOUND OR NOT debuginfod_FOUND OR NOT libdw_FOUND OR NOT CAIRN_ZLIB_ARCHIVE)
+  message(WARNING "The cairn command is left out: it needs pkg-config, Jansson, libdeflate, libdw and "
                   "libdebuginfod (on Debian: pkg-config libjansson-dev libdeflate-dev "
-                  "libdebuginfod-dev). "
+                  "libdw-dev libdebuginfod-dev). "
                   "-DCAIRN_COMMAND=OFF builds only the library.")
   return()
 endif()
@@ -16,7 +17,7 @@ endif()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 add_library(cairn_cli STATIC ${sources})
-target_include_directories(cairn_cli PUBLIC . PRIVATE ${debuginfod_INCLUDE_DIRS})
+target_include_directories(cairn_cli PUBLIC . PRIVATE ${debuginfod_INCLUDE_DIRS} ${libdw_INCLUDE_DIRS})
 target_compile_definitions(cairn_cli PRIVATE CAIRN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cairn_cli PUBLIC cairn_internal PkgConfig::jansson ${CMAKE_DL_LIBS}
                                        ${CAIRN_ZLIB_ARCHIVE})

@@ -124,6 +124,11 @@ const elf_file *binary_debug_elf(binary *program)
     return &debug_part(program)->elf;
 }
 
+const elf_file *debug_info_elf(const debug_info *info)
+{
+    return &((const binary_part *)info)->elf;
+}
+
 /* Its own file, or another copy of it if that is gone. */
 static binary_part *loadable_part(binary *program)
 {

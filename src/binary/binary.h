@@ -56,6 +56,9 @@ struct debug_info *binary_debug_info(binary *program);
 const char *binary_debug_path(binary *program);
 const struct elf_file *binary_debug_elf(binary *program);
 
+/* The file that holds some of a binary's DWARF, which may also be a dwz, .dwo or .dwp file. */
+const struct elf_file *debug_info_elf(const struct debug_info *info);
+
 typedef enum symbol_source {
     OWN_SYMBOLS,
     DEBUG_FILE_SYMBOLS,

@@ -4,7 +4,7 @@
 
 /* Where a unit's part of each section begins. */
 typedef struct contribution {
-    uint64_t info, abbreviations, string_offsets, range_lists;
+    uint64_t info, abbreviations, string_offsets, range_lists, location_lists;
 } contribution;
 
 /* The row of a package's index, from 1, or 0. `table` is at the hash table's start. */
@@ -40,6 +40,8 @@ static bool find_in_package(debug_info *file, bytes index, uint64_t id, contribu
             part->abbreviations = offset;
         else if (section == DW_SECT_STR_OFFSETS)
             part->string_offsets = offset;
+        else if (section == DW_SECT_LOCLISTS)
+            part->location_lists = offset;
         else if (section == DW_SECT_RNGLISTS && version == 5)
             part->range_lists = offset;
     }
@@ -58,6 +60,7 @@ static debug_unit *read_split_unit(debug_info *file, debug_unit *skeleton, contr
     unit.abbreviations_offset += part.abbreviations;
     unit.string_offsets_base = part.string_offsets;
     unit.split_ranges_base = part.range_lists;
+    unit.split_locations_base = part.location_lists;
     if (unit.sizes.version >= 5) { /* past the sections' headers */
         unit.string_offsets_base += unit.sizes.is_64_bit ? 16 : 8;
         unit.range_lists_base = part.range_lists + (unit.sizes.is_64_bit ? 20 : 12);

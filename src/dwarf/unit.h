@@ -31,8 +31,9 @@ struct debug_unit {
     /* With -gsplit-dwarf a skeleton stays in the program, and the entries go to a split unit. */
     const char *split_name; /* a skeleton's */
     uint64_t split_id;
-    uint64_t split_ranges_base; /* what to add to the split unit's offsets of range lists */
-    debug_unit *skeleton;       /* a split unit's */
+    uint64_t split_ranges_base;    /* what to add to the split unit's offsets of range lists */
+    uint64_t split_locations_base; /* the same for a split unit's location lists */
+    debug_unit *skeleton;          /* a split unit's */
 
     _Atomic(const struct abbreviation_table *) abbreviations;
     _Atomic(const struct line_header *) line_header;

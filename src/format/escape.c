@@ -38,6 +38,12 @@ static bool is_printable(character c)
     return c.is_valid && !is_control && !changes_layout;
 }
 
+size_t printable_size(const char *text, size_t left)
+{
+    character c = decode(text, left);
+    return is_printable(c) ? c.size : 0;
+}
+
 static void escape(writer *out, const char *text, size_t size, bool keeps_lines)
 {
     size_t written = 0;

@@ -12,6 +12,9 @@ void write_escaped_lines(writer *out, const char *text, size_t size);
  * for another entry, and the newline at its end is neither missing nor doubled. */
 void write_message_lines(writer *out, const char *text);
 
+/* The size of the character that `text` begins with, or 0 if write_escaped would escape it. */
+size_t printable_size(const char *text, size_t left);
+
 /* With its quotes. Invalid UTF-8 becomes U+FFFD. Also safe inside an HTML script element. */
 void write_json_string(writer *out, const char *text);
 void write_json_bytes(writer *out, const char *text, size_t size);

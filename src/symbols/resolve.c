@@ -108,6 +108,7 @@ size_t resolve_place(binary *program, const code_place *place, uint64_t address,
                                       : &own;
             learn_scope(program, place, scope, address, facts);
             name_by_scope(facts, &call);
+            call.entry_offset = scope->entry_offset;
         }
         /* The assembler makes an entry for each alias, and does not say which is public. */
         if (!caller && (!call.function || is_assembly))

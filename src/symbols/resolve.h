@@ -13,6 +13,7 @@ typedef struct source_call {
     uint64_t function_start; /* first address of the function, or of the piece that holds ours */
     uint64_t line_start;     /* first address of this stretch of the line */
     bool is_at_declaration;  /* the line and column are those of the function's own name */
+    uint64_t entry_offset;   /* of its debug entry, in the unit that place_at finds */
 } source_call;
 
 /* `address` is as linked, and is taken as it is: subtract one from a return address first.

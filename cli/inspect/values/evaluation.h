@@ -1,0 +1,25 @@
+/* Runs the operations of an expression that compute a value in a frame. Private to this folder. */
+#pragma once
+
+#include "inspect/values/location.h"
+
+typedef struct expression {
+    Dwarf_Attribute attr;
+    const Dwarf_Op *ops;
+    size_t count;
+} expression;
+
+/* The expression that holds at the frame's address. False if there is none. */
+bool expression_at(const frame_view *frame, const Dwarf_Attribute *attr, expression *code);
+
+value_state evaluate(const frame_view *frame, expression code, operand *result);
+
+/* For an attribute that is a value, or the register that holds it. */
+value_state evaluate_attribute(const frame_view *frame, const Dwarf_Attribute *attr,
+                               operand *result);
+
+/* False unless the operation names a register as a location. */
+bool names_register(const Dwarf_Op *op, unsigned *number);
+
+/* Empty if the frame does not know it. */
+bytes register_content(const frame_view *frame, uint64_t number);
