@@ -155,6 +155,8 @@ int run_addr2line(const addr2line_settings *settings, operands given)
         fail("%s: %s", settings->executable, problem);
     session self = {.answers = {.settings = settings, .program = program},
                     .elf = binary_elf(program)};
+    if (given.count == 0 || given.count > 2)
+        binary_expect_many_addresses(program);
     if (settings->section)
         self.section = section_named(self.elf, settings);
     for (int index = 0; index < given.count; index++)

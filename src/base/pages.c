@@ -3,12 +3,20 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
-enum { FIRST_CAPACITY = 64 * 1024 };
+enum { FIRST_CAPACITY = 64 * 1024, HUGE_PAGE_SIZE = 2 << 20 };
 
 void *pages_alloc(size_t size)
 {
     void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return pages == MAP_FAILED ? NULL : pages;
+}
+
+void *pages_alloc_filled(size_t size)
+{
+    void *pages = pages_alloc(size);
+    if (pages && size >= HUGE_PAGE_SIZE)
+        madvise(pages, size, MADV_HUGEPAGE);
+    return pages;
 }
 
 void pages_free(void *pages, size_t size)

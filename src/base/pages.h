@@ -7,6 +7,8 @@
 
 /* NULL when memory is exhausted. Pages cost nothing until they are touched. */
 void *pages_alloc(size_t size);
+/* For memory that is about to be written from end to end: it comes in huge pages where it can. */
+void *pages_alloc_filled(size_t size);
 void pages_free(void *pages, size_t size);
 
 /* A growing array for one thread; all zero is an empty one. Growing may move it. */

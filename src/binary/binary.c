@@ -86,6 +86,11 @@ _Atomic(struct embedded_table *) *binary_table_slot(binary *program)
     return &program->table;
 }
 
+void binary_expect_many_addresses(binary *program)
+{
+    program->is_read_widely = true;
+}
+
 bytes binary_build_id(const binary *program)
 {
     return program->build_id;

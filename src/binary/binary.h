@@ -37,6 +37,9 @@ binary *binary_open(const char *path, const char **problem);
 
 const char *binary_path(const binary *program);
 
+/* Decompresses whole sections from now on, not just their starts. Call it before sharing. */
+void binary_expect_many_addresses(binary *program);
+
 /* Empty if it has none. */
 bytes binary_build_id(const binary *program);
 

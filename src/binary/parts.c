@@ -148,9 +148,10 @@ static const char *load(binary_part *part, unsigned which, uint64_t needed, load
     const char *obstacle = is_packed ? unpack_obstacle(packed) : NULL;
     if (obstacle)
         return obstacle;
-    size_t room =
-        room_to_unpack(packed, needs_relocation ? WHOLE_SECTION : needed, loaded->shorter);
-    uint8_t *pages = pages_alloc(room);
+    if (needs_relocation || part->owner->is_read_widely)
+        needed = WHOLE_SECTION;
+    size_t room = room_to_unpack(packed, needed, loaded->shorter);
+    uint8_t *pages = pages_alloc_filled(room);
     if (!pages)
         return "there is not enough memory to decompress it";
     loaded->pages_size = room;

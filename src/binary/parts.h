@@ -25,6 +25,7 @@ typedef struct binary_part {
 struct binary {
     arena memory;
     bytes build_id;
+    bool is_read_widely;
     binary_part *own;
     _Atomic(binary_part *) parts; /* all of them */
     _Atomic(binary_part *) debug_part, package;

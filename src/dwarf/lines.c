@@ -18,6 +18,8 @@ typedef struct line_machine {
     bool is_unordered, lacks_memory;
 } line_machine;
 
+enum { ROWS_PER_SIGNPOST = 16, CACHE_LINE_SIZE = 64 };
+
 static const line_table no_lines;
 static const line_row first_state = {.file = 1, .line = 1};
 
@@ -136,6 +138,20 @@ static bool run_program(line_machine *machine)
     return !in.failed && !machine->lacks_memory;
 }
 
+static size_t signpost_count(const line_table *table)
+{
+    return (table->count + ROWS_PER_SIGNPOST - 1) / ROWS_PER_SIGNPOST;
+}
+
+static bool add_signposts(line_table *table, arena *memory)
+{
+    uint64_t *signposts = arena_array(memory, signpost_count(table), sizeof *signposts);
+    for (size_t index = 0; signposts && index < signpost_count(table); index++)
+        signposts[index] = table->rows[index * ROWS_PER_SIGNPOST].address;
+    table->signposts = signposts;
+    return signposts != NULL;
+}
+
 /* Where the linker folded identical functions into one, the first sequence counts. */
 static const line_table *join_sequences(const line_machine *machine)
 {
@@ -154,7 +170,7 @@ static const line_table *join_sequences(const line_machine *machine)
                next->row_count * sizeof(line_row));
         table->count += next->row_count;
     }
-    return table;
+    return add_signposts(table, machine->info->memory) ? table : &no_lines;
 }
 
 static const line_table *read_lines(debug_unit *unit)
@@ -177,8 +193,18 @@ const line_table *unit_lines(debug_unit *unit)
     return ONCE(&unit->lines, read_lines(unit));
 }
 
+/* A plain search would wait for memory at each step. This waits once. */
 const line_row *line_row_at(const line_table *lines, uint64_t address)
 {
-    size_t after = count_up_to_key(lines->rows, lines->count, sizeof(line_row), address);
-    return after && lines->rows[after - 1].file != NO_FILE ? &lines->rows[after - 1] : NULL;
+    size_t passed =
+        count_up_to_key(lines->signposts, signpost_count(lines), sizeof address, address);
+    if (passed == 0)
+        return NULL;
+    size_t first = (passed - 1) * ROWS_PER_SIGNPOST, left = lines->count - first;
+    size_t count = left < ROWS_PER_SIGNPOST ? left : ROWS_PER_SIGNPOST;
+    const line_row *rows = &lines->rows[first];
+    for (size_t offset = 0; offset < count * sizeof *rows; offset += CACHE_LINE_SIZE)
+        __builtin_prefetch((const char *)rows + offset);
+    const line_row *row = &rows[count_up_to_key(rows, count, sizeof *rows, address) - 1];
+    return row->file != NO_FILE ? row : NULL;
 }

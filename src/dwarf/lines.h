@@ -16,6 +16,7 @@ typedef struct line_row {
 
 typedef struct line_table {
     size_t count;
+    const uint64_t *signposts; /* some rows' addresses, few enough to stay in the cache */
     line_row rows[]; /* ascending; only an end may share its address, with the row after it */
 } line_table;
 
