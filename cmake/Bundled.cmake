@@ -57,17 +57,22 @@ if(bundled_archives)
   set(cairn_bundled_objects ${CMAKE_CURRENT_BINARY_DIR}/bundled.o)
   set(imports malloc calloc realloc free sprintf snprintf __sprintf_chk __snprintf_chk
               ZSTD_trace_decompress_begin ZSTD_trace_decompress_end)
-  set(renames "")
+  # src/symbols/demangle.c has its own table, so that libiberty's safe-ctype.o is not taken.
+  set(renames --redefine-sym=__wrap__sch_istable=bundled_character_classes)
   foreach(symbol IN LISTS bundled_entries imports)
     string(REGEX REPLACE "^_+" "" plain ${symbol})
     list(APPEND renames --redefine-sym=${symbol}=bundled_${plain})
   endforeach()
-  list(TRANSFORM bundled_entries PREPEND --undefined= OUTPUT_VARIABLE roots)
+  list(TRANSFORM bundled_entries PREPEND -Wl,-u, OUTPUT_VARIABLE roots)
+  list(TRANSFORM bundled_entries PREPEND --keep-global-symbol= OUTPUT_VARIABLE globals)
+  separate_arguments(c_flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
+  # Two steps, since GNU's and LLVM's objcopy rename and localize in different orders.
   add_custom_command(OUTPUT ${cairn_bundled_objects}
-    COMMAND ${CMAKE_LINKER} -r --gc-sections --force-group-allocation ${roots} -o members.o
-            ${bundled_archives}
-    COMMAND ${CMAKE_OBJCOPY} ${renames} --wildcard --keep-global-symbol=bundled_*
-            members.o ${cairn_bundled_objects}
+    COMMAND ${CMAKE_C_COMPILER} ${c_flags} -fno-lto -fno-sanitize=all -r -nostdlib
+            -Wl,--gc-sections,--force-group-allocation,--wrap=_sch_istable ${roots}
+            -o members.o ${bundled_archives}
+    COMMAND ${CMAKE_OBJCOPY} ${globals} members.o
+    COMMAND ${CMAKE_OBJCOPY} ${renames} members.o ${cairn_bundled_objects}
     DEPENDS ${bundled_archives} BYPRODUCTS members.o VERBATIM)
 endif()
 add_custom_target(cairn_bundled DEPENDS ${cairn_bundled_objects})

@@ -8,7 +8,7 @@
 
 binary *binary_new(const binary_source *source)
 {
-    arena memory = {0};
+    arena memory = {NULL, NULL};
     binary *program = arena_alloc(&memory, sizeof *program);
     if (program) {
         program->memory = memory;

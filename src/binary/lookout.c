@@ -105,6 +105,11 @@ bool open_candidate(binary *program, const char *path, mapped_file *file, elf_fi
     return !problem;
 }
 
+static bool is_same_file(file_version a, file_version b)
+{
+    return a.device == b.device && a.inode == b.inode;
+}
+
 static bool try_path(const char *path, void *context)
 {
     lookout *search = context;
@@ -112,10 +117,11 @@ static bool try_path(const char *path, void *context)
     elf_file elf;
     if (!open_candidate(search->program, path, &file, &elf))
         return false;
-    bool is_own =
-        memcmp(&file.version, &search->program->own->file.version, sizeof file.version) == 0;
+    bool is_new = !is_same_file(file.version, search->program->own->file.version) &&
+                  !is_same_file(file.version, search->last_tried);
+    search->last_tried = file.version;
     binary_part *part = NULL;
-    if (!is_own && belongs(search, path, &elf) && worth_of(&elf) > search->best_worth)
+    if (is_new && belongs(search, path, &elf) && worth_of(&elf) > search->best_worth)
         part = part_new(search->program, path, file, file.content);
     if (!part) {
         mapped_file_deinit(&file);

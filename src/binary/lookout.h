@@ -12,6 +12,7 @@ typedef struct lookout {
     uint32_t crc;
     int best_worth; /* a file must be worth more than this */
     binary_part *best;
+    file_version last_tried; /* several paths may lead to one file */
 } lookout;
 
 /* What a file has to offer. A search ends at the first with DWARF. */

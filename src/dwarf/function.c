@@ -65,7 +65,7 @@ static size_t find_parents(entry_place target, uint64_t parents[MAX_QUALIFIERS])
 }
 
 /* NULL if the entry adds nothing to a name. `origin` receives its declaration, if it has one. */
-static const char *qualifier_at(entry_place place, entry_place *origin)
+static const char *qualifier_at(entry_place place, bool holds_call_operator, entry_place *origin)
 {
     debug_entry entry;
     if (!entry_read(place, &entry))
@@ -79,7 +79,7 @@ static const char *qualifier_at(entry_place place, entry_place *origin)
     case DW_TAG_structure_type:
     case DW_TAG_union_type:
     case DW_TAG_enumeration_type:
-        unnamed = "{unnamed type}";
+        unnamed = holds_call_operator ? "{lambda}" : "{unnamed type}";
         break;
     case DW_TAG_subprogram:
         unnamed = "{unnamed function}";
@@ -94,8 +94,10 @@ static const char *qualifier_at(entry_place place, entry_place *origin)
     return facts.name ?: unnamed;
 }
 
-void write_qualifiers(writer *out, entry_place declaration)
+void write_qualifiers(writer *out, const function_facts *function)
 {
+    entry_place declaration = function->declaration;
+    const char *inner = function->name;
     const char *names[MAX_QUALIFIERS];
     size_t count = 0;
     /* A parent that is defined apart from its declaration has that one's parents. */
@@ -105,8 +107,12 @@ void write_qualifiers(writer *out, entry_place declaration)
         size_t depth = find_parents(declaration, parents);
         declaration.unit = NULL;
         while (depth && !declaration.unit && count < MAX_QUALIFIERS) {
-            names[count] = qualifier_at((entry_place){unit, parents[--depth]}, &declaration);
-            count += names[count] != NULL;
+            entry_place parent = {unit, parents[--depth]};
+            bool is_call_operator =
+                inner && strncmp(inner, "operator()", strlen("operator()")) == 0;
+            const char *name = qualifier_at(parent, is_call_operator, &declaration);
+            if (name)
+                inner = names[count++] = name;
         }
     }
     while (count)

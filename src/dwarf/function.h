@@ -19,5 +19,5 @@ typedef struct function_facts {
 
 function_facts function_at(entry_place place);
 
-/* Writes the namespaces, classes and functions around a declaration, each followed by "::". */
-void write_qualifiers(writer *out, entry_place declaration);
+/* Writes the namespaces, classes and functions around its declaration, each followed by "::". */
+void write_qualifiers(writer *out, const function_facts *function);

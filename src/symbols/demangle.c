@@ -18,6 +18,17 @@ bool is_mangled(const char *name)
 #include <stdatomic.h>
 #include <ucontext.h>
 
+/* The Rust demangler asks a table for digits and letters. libiberty's own lacks the permission to
+ * link that its demanglers have. The bits are those of its safe-ctype.h. */
+enum { DIGIT = 0x4, LOWER = 0x8, UPPER = 0x80, HEX_DIGIT = 0x100 };
+const unsigned short bundled_character_classes[256] = {
+    ['0' ... '9'] = DIGIT | HEX_DIGIT,
+    ['A' ... 'F'] = UPPER | HEX_DIGIT,
+    ['G' ... 'Z'] = UPPER,
+    ['a' ... 'f'] = LOWER | HEX_DIGIT,
+    ['g' ... 'z'] = LOWER,
+};
+
 /* The demanglers recurse, and keep arrays on the stack: up to 72 bytes for each character, and a
  * few hundred for each level of nesting. Back-references can make the output grow exponentially. */
 enum { MAX_MANGLED_SIZE = 16 * 1024, MAX_DEMANGLED_SIZE = 256 * 1024, STACK_SIZE = 8 << 20 };

@@ -91,7 +91,7 @@ static const char *qualified(binary *program, const function_facts *function)
 {
     char storage[256];
     writer out = writer_to_memory(storage, sizeof storage);
-    write_qualifiers(&out, function->declaration);
+    write_qualifiers(&out, function);
     if (out.size == 0)
         return NULL;
     write_string(&out, function->name);

@@ -113,6 +113,9 @@ size_t resolve_place(binary *program, const code_place *place, uint64_t address,
         /* The assembler makes an entry for each alias, and does not say which is public. */
         if (!caller && (!call.function || is_assembly))
             name_by_symbol(program, address, &call);
+        /* Assembly in a C file has no rows, so the last one of the function before runs on. */
+        if (!scope && place->row && place->row->address < call.function_start)
+            call.file = NULL;
         settle(&call);
         uint64_t start = call.function_start;
         if (is_call_of_own_part(&call, &callee)) {

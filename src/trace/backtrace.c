@@ -25,7 +25,7 @@ int cairn_backtrace_context(const void *ucontext, void **addresses, int capacity
 static void print_from(const stack_origin *origin, int fd)
 {
     int saved_errno = errno;
-    arena memory = {0};
+    arena memory = {NULL, NULL};
     print_trace_to(fd, frames_from_origin(origin, &memory), NULL);
     arena_deinit(&memory);
     errno = saved_errno;
