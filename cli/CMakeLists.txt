@@ -22,6 +22,9 @@ target_compile_definitions(cairn_cli PRIVATE CAIRN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cairn_cli PUBLIC cairn_internal PkgConfig::jansson ${CMAKE_DL_LIBS}
                                        ${CAIRN_ZLIB_ARCHIVE})
 
+add_subdirectory(../viewer ${PROJECT_BINARY_DIR}/viewer)
+target_link_libraries(cairn_cli PRIVATE cairn_viewer)
+
 add_executable(cairn_command main.c)
 target_link_libraries(cairn_command PRIVATE cairn_cli)
 target_link_options(cairn_command PRIVATE LINKER:--as-needed)

@@ -9,7 +9,7 @@ if (($# == 0)); then
     mapfile -t files < <(git ls-files --cached --others --exclude-standard)
 fi
 
-formatted=() built=() loose=() scripts=()
+formatted=() built=() loose=() scripts=() web=() styled=()
 for file in "${files[@]}"; do
     case $file in
     *.h) formatted+=("$file") ;;
@@ -22,6 +22,8 @@ for file in "${files[@]}"; do
         fi
         ;;
     *.sh | .ci/run) scripts+=("$file") ;;
+    *.js | *.mjs | *.ts | *.tsx) web+=("$file") styled+=("$file") ;;
+    *.css) styled+=("$file") ;;
     esac
 done
 
@@ -43,6 +45,11 @@ on_each() {
 
 on_each formatted 50 clang-format --dry-run --Werror
 on_each scripts 8 shellcheck
+PATH=$PWD/node_modules/.bin:$PATH
+on_each styled 500 prettier --check --log-level=warn
+on_each web 500 eslint --max-warnings=0
+((${#web[@]} == 0)) || tsc -p viewer || result=1
 on_each built 4 "${tidy[@]}" -p "$build"
 on_each loose 4 "${tidy[@]}" -p "$build/lint"
-((result == 0)) && echo "lint: ${#formatted[@]} C files and ${#scripts[@]} scripts are clean"
+((result == 0)) &&
+    echo "lint: ${#formatted[@]} C files, ${#scripts[@]} scripts and ${#styled[@]} web files are clean"

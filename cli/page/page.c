@@ -1,0 +1,78 @@
+#include "page/page.h"
+
+#include "base/file.h"
+#include "io/message.h"
+#include "io/output.h"
+#include "page/bundle.h"
+
+#include <errno.h>
+
+static const char signature[] = "<!doctype html>\n<!-- Written by cairn. -->\n";
+
+/* The policy makes the browser refuse any request. */
+static const char head[] =
+    "<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+    "script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:\">\n"
+    "<link rel=\"icon\" href=\"data:,\">\n";
+
+static bool holds_something_else(const char *name)
+{
+    mapped_file old;
+    int error = mapped_file_init(&old, name);
+    if (error)
+        return error == EACCES && file_version_of(name).size > 0;
+    size_t size = old.content.size;
+    bool is_page =
+        size >= strlen(signature) && memcmp(old.content.data, signature, strlen(signature)) == 0;
+    mapped_file_deinit(&old);
+    return size > 0 && !is_page;
+}
+
+void check_page_can_be_written(const char *name)
+{
+    if (!*show_bundle)
+        fail("this cairn cannot write pages, as it was built without Node.js and npm: "
+             "install them (on Debian: nodejs npm), then run cmake and build again");
+    if (strcmp(name, "-") != 0 && holds_something_else(name))
+        fail("%s is not a page that cairn wrote: remove it, or name another file with -o", name);
+}
+
+static void write_title(writer *out, const char *title)
+{
+    write_string(out, "<title>");
+    for (; *title; title++)
+        if (*title == '<' || *title == '&' || (unsigned char)*title < ' ')
+            write_format(out, "&#%d;", *title);
+        else
+            write_char(out, *title);
+    write_string(out, "</title>\n");
+}
+
+/* JSON has a '<' only in strings, and nothing else can end a script element. */
+static void write_data(writer *out, const char *json, size_t size)
+{
+    const char *end = json + size;
+    write_string(out, "<script id=\"data\" type=\"application/json\">");
+    for (const char *mark; (mark = memchr(json, '<', (size_t)(end - json))); json = mark + 1) {
+        write_bytes(out, json, (size_t)(mark - json));
+        write_string(out, "\\u003c");
+    }
+    write_bytes(out, json, (size_t)(end - json));
+    write_string(out, "</script>\n");
+}
+
+void write_page(const char *name, page_kind kind, const char *title, const char *json, size_t size)
+{
+    check_page_can_be_written(name);
+    output_file *file = output_file_open(name);
+    writer *out = &file->out;
+    write_string(out, signature);
+    write_string(out, head);
+    write_title(out, title);
+    write_string(out, "<body>\n<noscript>This page needs JavaScript.</noscript>\n");
+    write_data(out, json, size);
+    write_string(out, kind == PAGE_SHOW ? show_bundle : view_bundle);
+    output_file_commit(file);
+}
