@@ -42,8 +42,10 @@ typedef struct machine {
     bool (*is_frameless)(space *process, uint64_t start, uint64_t pc);
     /* In a stub of the PLT, how many words it has pushed by `pc`; else -1. */
     int (*pushes_in_stub)(space *process, uint64_t pc);
-    /* The `fetch_failed` of the registers that the signal frame at `sp` holds. */
-    bool (*signal_fetch_failed)(space *process, uint64_t sp);
+    /* If signal handlers return to `pc`, gives the rules there, which tables often lack. */
+    bool (*signal_return_row)(space *process, uint64_t pc, cfi_row *row);
+    /* The `fetch_failed` of the registers that this signal frame holds. */
+    bool (*signal_fetch_failed)(space *process, const registers *frame);
 } machine;
 
 static inline bool register_is_known(const registers *frame, uint64_t number)

@@ -13,6 +13,9 @@ const char *walk_end_text(walk_end end)
         [WALK_NO_PROGRESS] = "the caller's frame is not above this one; a frame pointer may have "
                              "been overwritten",
         [WALK_OUT_OF_MEMORY] = "memory is exhausted",
+        [WALK_UNKNOWN_REGISTER] = "the way to the caller needs a register that is not known",
+        [WALK_MISSING_FILE] = "the file that holds this code's unwind tables is missing",
+        [WALK_MISSING_STACK] = "the core file is cut off before this part of the stack",
     };
     return texts[end];
 }

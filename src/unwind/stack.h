@@ -30,6 +30,9 @@ typedef enum walk_end {
     WALK_BAD_RETURN_ADDRESS,
     WALK_NO_PROGRESS,
     WALK_OUT_OF_MEMORY,
+    WALK_UNKNOWN_REGISTER,
+    WALK_MISSING_FILE,
+    WALK_MISSING_STACK,
 } walk_end;
 
 /* In plain words, about the last frame. */

@@ -100,7 +100,7 @@ static bool recover_caller(walker *walk, registers *caller)
     /* Expressions for the PLT read the pc under this number. */
     register_set(caller, (unsigned)walk->rules.entry.return_register, caller->pc);
     caller->fetch_failed = walk->where.address.is_signal_frame &&
-                           cpu->signal_fetch_failed(walk->space, walk->registers.values[cpu->sp]);
+                           cpu->signal_fetch_failed(walk->space, &walk->registers);
     return register_is_known(caller, cpu->sp);
 }
 
@@ -117,6 +117,25 @@ typedef struct arrival {
     bool is_planted;
 } arrival;
 
+static bool is_signal_return(space *process, uint64_t pc, arrival *frame)
+{
+    const machine *cpu = process->machine;
+    if (!cpu->signal_return_row(process, pc, &frame->rules.row))
+        return false;
+    frame->rules.result = TABLE_FOUND;
+    frame->rules.entry =
+        (cfi_entry){.return_register = cpu->return_register, .is_signal_frame = true};
+    frame->where.address.is_signal_frame = true;
+    return true;
+}
+
+/* A core file holds no code, and the module's file may be gone. */
+static bool is_in_missing_code(space *process, const module *loaded, uint64_t pc)
+{
+    uint8_t instruction;
+    return module_has_code_at(loaded, pc - 1) && !process->read(process, pc - 1, &instruction, 1);
+}
+
 static bool arrive(space *process, uint64_t pc, bool is_exact, arrival *frame)
 {
     frame_address *address = &frame->where.address;
@@ -132,8 +151,10 @@ static bool arrive(space *process, uint64_t pc, bool is_exact, arrival *frame)
         if (call == CALL_DIRECT || call == CALL_INDIRECT)
             return !loaded || module_has_code_at(loaded, pc - 1);
         frame->is_planted = call == CALL_PLANTED || ends_the_stack(&frame->rules);
-        if (!frame->is_planted)
-            return false;
+        if (!frame->is_planted && !is_signal_return(process, pc, frame))
+            return is_in_missing_code(process, loaded, pc);
+    } else if (frame->rules.result != TABLE_FOUND) {
+        is_signal_return(process, pc, frame);
     }
     address->is_exact = true;
     return true;

@@ -1,0 +1,56 @@
+/* 32-bit x86: its registers (System V i386 ABI, table 2.14) and its signal frames. */
+#include "unwind/arch/x86.h"
+
+enum { EBX = 3, ESP, EBP, ESI, EDI, EIP, REGISTER_COUNT };
+
+/* From the stack pointer to the sigcontext, once a handler has returned. With SA_SIGINFO, three
+ * arguments, a siginfo_t and the start of a ucontext_t come first; otherwise one argument. */
+enum { PLAIN_CONTEXT_OFFSET = 4, INFO_CONTEXT_OFFSET = 12 + 128 + 20 };
+
+static const char *const register_names[REGISTER_COUNT] = {"eax", "ecx", "edx", "ebx", "esp",
+                                                           "ebp", "esi", "edi", "eip"};
+
+static const x86_context saved_context = {
+    (const uint8_t[REGISTER_COUNT]){11, 10, 9, 8, 7, 6, 5, 4, 14}, .trap_number = 12,
+    .fault_address = 21};
+
+/* `pop %eax; mov $SYS_sigreturn,%eax; int $0x80`, or `mov $SYS_rt_sigreturn,%eax; int $0x80`.
+ * 0 for other code. */
+static int32_t context_offset(space *process, uint64_t pc)
+{
+    if (X86_HAS_CODE(process, pc, "\x58\xb8\x77\0\0\0\xcd\x80"))
+        return PLAIN_CONTEXT_OFFSET;
+    return X86_HAS_CODE(process, pc, "\xb8\xad\0\0\0\xcd\x80") ? INFO_CONTEXT_OFFSET : 0;
+}
+
+static bool signal_return_row(space *process, uint64_t pc, cfi_row *row)
+{
+    int32_t offset = context_offset(process, pc);
+    if (offset)
+        x86_context_row(process->machine, &saved_context, offset, row);
+    return offset != 0;
+}
+
+static bool signal_fetch_failed(space *process, const registers *frame)
+{
+    int32_t offset = context_offset(process, frame->pc);
+    return offset &&
+           x86_fetch_failed(process, &saved_context, frame->values[ESP] + (uint64_t)offset);
+}
+
+const machine i386_machine = {
+    .elf_machine = EM_386,
+    .word_size = 4,
+    .register_count = REGISTER_COUNT,
+    .sp = ESP,
+    .fp = EBP,
+    .return_register = EIP,
+    .preserved = 1 << EBX | 1 << EBP | 1 << ESI | 1 << EDI,
+    .register_names = register_names,
+    .call_before = x86_call_before,
+    .find_frame_setup = x86_find_frame_setup,
+    .is_frameless = x86_is_frameless,
+    .pushes_in_stub = x86_pushes_in_stub,
+    .signal_return_row = signal_return_row,
+    .signal_fetch_failed = signal_fetch_failed,
+};
