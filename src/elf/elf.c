@@ -98,6 +98,8 @@ const char *elf_file_init(elf_file *file, bytes content)
     file->segment_count = segment_size == segment_header_size(file) ? segment_count : 0;
     if (file->sections_offset && section_size == section_header_size(file))
         init_sections(file, section_count, names_index);
+    if (file->segment_count == PN_XNUM && file->section_count)
+        file->segment_count = elf_section(file, 0).sh_info;
     size_t room = bytes_from(content, file->segments_offset).size / segment_header_size(file);
     if (file->segment_count > room)
         file->segment_count = room;
@@ -156,20 +158,24 @@ bytes elf_section_content(const elf_file *file, const Elf64_Shdr *section)
     return bytes_slice(file->content, section->sh_offset, section->sh_size);
 }
 
-bytes elf_find_note(bytes notes, uint64_t alignment, const char *owner, uint32_t type)
+bool elf_next_note(cursor *in, uint64_t alignment, elf_note *note)
 {
     size_t mask = alignment == 8 ? 7 : 3;
-    bytes wanted = {(const uint8_t *)owner, strlen(owner) + 1};
-    for (cursor in = cursor_at(notes, 0); cursor_left(&in);) {
-        uint32_t owner_size = cursor_u32(&in), content_size = cursor_u32(&in);
-        uint32_t found_type = cursor_u32(&in);
-        bytes found_owner = cursor_bytes(&in, owner_size);
-        cursor_skip(&in, -cursor_offset(&in) & mask);
-        bytes content = cursor_bytes(&in, content_size);
-        if (found_type == type && bytes_equal(found_owner, wanted))
-            return content;
-        cursor_skip(&in, -cursor_offset(&in) & mask);
-    }
+    cursor_skip(in, -cursor_offset(in) & mask);
+    uint32_t owner_size = cursor_u32(in), content_size = cursor_u32(in);
+    note->type = cursor_u32(in);
+    note->owner = bytes_string_at(cursor_bytes(in, owner_size), 0) ?: "";
+    cursor_skip(in, -cursor_offset(in) & mask);
+    note->content = cursor_bytes(in, content_size);
+    return !in->failed;
+}
+
+bytes elf_find_note(bytes notes, uint64_t alignment, const char *owner, uint32_t type)
+{
+    elf_note note;
+    for (cursor in = cursor_at(notes, 0); elf_next_note(&in, alignment, &note);)
+        if (note.type == type && strcmp(note.owner, owner) == 0)
+            return note.content;
     return (bytes){0};
 }
 

@@ -1,7 +1,7 @@
 /* One little-endian ELF file, 32-bit or 64-bit, held in memory. Opens no files. */
 #pragma once
 
-#include "base/bytes.h"
+#include "base/cursor.h"
 
 #include <elf.h>
 
@@ -41,6 +41,15 @@ size_t elf_section_around(const elf_file *file, uint64_t address);
 
 /* As stored, so perhaps compressed. Empty if it does not lie inside the file. */
 bytes elf_section_content(const elf_file *file, const Elf64_Shdr *section);
+
+typedef struct elf_note {
+    const char *owner;
+    uint32_t type;
+    bytes content;
+} elf_note;
+
+/* Steps through a note segment or section. False after the last whole note. */
+bool elf_next_note(cursor *in, uint64_t alignment, elf_note *note);
 
 /* The content of the first note with this owner and type in a note segment or section. */
 bytes elf_find_note(bytes notes, uint64_t alignment, const char *owner, uint32_t type);

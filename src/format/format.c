@@ -131,7 +131,7 @@ void print_frames(const printer *to, frame_list trace, detail_source details)
 {
     outline plan;
     outline_init(&plan, to, trace,
-                 details.of_frame ? LEAST_SAVED_WITH_DETAILS : LEAST_SAVED_IN_TEXT);
+                 details.has_variables ? LEAST_SAVED_WITH_DETAILS : LEAST_SAVED_IN_TEXT);
     bool is_ours = !to->format.format_frame;
     if (to->format.style == CAIRN_STYLE_PYTHON && is_ours)
         write_format(to->out, "Traceback (most recent call %s):\n",

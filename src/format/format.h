@@ -27,6 +27,7 @@ typedef struct frame_details {
 typedef struct detail_source {
     frame_details (*of_frame)(size_t index, void *context); /* NULL for none */
     void *context;
+    bool has_variables; /* some answers may */
 } detail_source;
 
 static inline frame_details details_of(detail_source details, size_t index)

@@ -5,7 +5,8 @@
 
 #include <inttypes.h>
 
-enum { REGISTERS_PER_LINE = 4, SECONDS_PER_DAY = 24 * 60 * 60, DAYS_PER_400_YEARS = 146097 };
+enum { REGISTERS_PER_LINE = 4, THREADS_PER_LINE = 10 };
+enum { SECONDS_PER_DAY = 24 * 60 * 60, DAYS_PER_400_YEARS = 146097 };
 
 void write_signal_name(writer *out, int signal)
 {
@@ -59,7 +60,9 @@ static void print_json_thread(const printer *to, const report *facts, const repo
     write_json_member(out, "name", thread->name);
     write_format(out, ", \"crashed\": %s", thread->crashed ? "true" : "false");
     write_json_member(out, "state", thread->state);
-    write_string(out, ", ");
+    if (thread->waits_for)
+        write_format(out, ", \"waits_for\": %d", thread->waits_for);
+    write_string(out, thread->is_deadlocked ? ", \"deadlocked\": true, " : ", ");
     print_json_frames(to, thread->trace, thread->details);
     if (thread->registers) {
         named_register list[MAX_REGISTERS + 1];
@@ -129,9 +132,22 @@ static void print_json_rest(const printer *to, const report *facts)
     write_string(out, "}\n");
 }
 
-static void print_thread_name(writer *out, const report_thread *thread)
+static bool is_same_text(const char *a, const char *b)
 {
-    write_format(out, "thread %d", thread->id);
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+/* Like threads share a line, unless their names or states differ. Returns how many it named. */
+static size_t print_thread_names(writer *out, const report_thread *thread, size_t most)
+{
+    size_t count = 1;
+    while (count < most && count < THREADS_PER_LINE &&
+           is_same_text(thread[count].name, thread->name) &&
+           is_same_text(thread[count].state, thread->state))
+        count++;
+    write_format(out, "thread%s %d", count > 1 ? "s" : "", thread->id);
+    for (size_t i = 1; i < count; i++)
+        write_format(out, ", %d", thread[i].id);
     if (thread->name) {
         write_string(out, " \"");
         write_escaped(out, thread->name);
@@ -142,14 +158,26 @@ static void print_thread_name(writer *out, const report_thread *thread)
         write_escaped(out, thread->state);
     }
     write_char(out, '\n');
+    return count;
 }
 
-static void print_thread(const printer *to, const report *facts, size_t index)
+static size_t group_size(const report *facts, size_t first)
 {
-    const report_thread *thread = &facts->threads[index];
-    print_thread_name(to->out, thread);
-    bool shares_trace = index + 1 < facts->thread_count && thread[1].is_like_previous;
-    if (!shares_trace && (thread->trace.count || thread->trace.end != WALK_COMPLETE))
+    size_t count = 1;
+    while (first + count < facts->thread_count && facts->threads[first + count].is_like_previous)
+        count++;
+    return count;
+}
+
+static void print_group(const printer *to, const report *facts, size_t first)
+{
+    const report_thread *thread = &facts->threads[first];
+    size_t count = group_size(facts, first);
+    if (count > 1)
+        write_format(to->out, "%zu threads with the same stack:\n", count);
+    for (size_t named = 0; named < count;)
+        named += print_thread_names(to->out, thread + named, count - named);
+    if (thread->trace.count || thread->trace.end != WALK_COMPLETE)
         print_frames(to, thread->trace, thread->details);
 }
 
@@ -230,7 +258,7 @@ void print_report_start(const printer *to, const report *facts)
     if (facts->signal || facts->reason)
         print_cause(&own, facts);
     if (facts->thread_count)
-        print_thread(&own, facts, 0);
+        print_group(&own, facts, 0);
 }
 
 void print_report_rest(const printer *to, const report *facts)
@@ -240,9 +268,9 @@ void print_report_rest(const printer *to, const report *facts)
         print_json_rest(&own, facts);
         return;
     }
-    for (size_t i = 1; i < facts->thread_count; i++) {
-        write_string(own.out, facts->threads[i].is_like_previous ? "" : "\n");
-        print_thread(&own, facts, i);
+    for (size_t i = group_size(facts, 0); i < facts->thread_count; i += group_size(facts, i)) {
+        write_char(own.out, '\n');
+        print_group(&own, facts, i);
     }
     if (facts->thread_count && facts->threads->crashed && facts->threads->registers)
         print_registers(own.out, facts->machine, facts->threads);

@@ -10,6 +10,8 @@ typedef struct report_thread {
     const char *name;
     bool crashed;
     const char *state; /* in plain words: "not answering", "waits for a mutex held by thread 7" */
+    int waits_for;     /* the thread that holds that mutex */
+    bool is_deadlocked;
     frame_list trace;
     const registers *registers;
     detail_source details;
