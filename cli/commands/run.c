@@ -1,0 +1,72 @@
+/* cairn run */
+#include "files/debug_path.h"
+#include "inspect/watch.h"
+#include "io/message.h"
+#include "io/output.h"
+#include "launch/compile.h"
+#include "options/command.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+static bool is_json;
+static const char *output_name;
+static double timeout;
+
+static const command_option options[] = {
+    {"timeout", "t", "after this long, report all threads, end the run and exit with 124",
+     .value = "SECONDS", .seconds = &timeout},
+    {"json", NULL, "write each report as one line of JSON", .given = &is_json},
+    {"output", "o", "write reports to this file, not to standard error", .value = "FILE",
+     .text = &output_name},
+    DEBUG_PATH_OPTION,
+    {0},
+};
+
+/* The file is put in place at once, so that the program meets no temporary one, and each report
+ * can be read as soon as it is made. */
+static int open_reports(void)
+{
+    if (!output_name)
+        return STDERR_FILENO;
+    output_file *file = output_file_open(output_name);
+    int fd = fcntl(file->out.fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (fd < 0)
+        fail("cannot write %s: %s", output_name, strerror(errno));
+    output_file_commit(file);
+    return fd;
+}
+
+static int run(operands given)
+{
+    if (!given.count)
+        fail_usage("run needs a program or a C file");
+    char **words = compile_first(given.words, NULL);
+    static char storage[64 * 1024];
+    writer reports = writer_to_fd(open_reports(), storage, sizeof storage);
+    return watch_program(words, &(report_target){&reports, is_json}, timeout);
+}
+
+const command run_command = {
+    .name = "run",
+    .summary = "run a program; if it crashes, show its frames, source and variables",
+    .usage = "[--timeout SECONDS] [--json] [-o FILE] [--] PROGRAM [ARGUMENT...]\n"
+             "[OPTION...] FILE.c... [--] [ARGUMENT...]",
+    .description =
+        "Runs any program under ptrace, with its input, output, terminal, signals and exit status "
+        "as they would be without cairn. When it or one of its child processes is about to die of "
+        "a fault, the report gives the cause, and for each of your frames the source, the "
+        "arguments and the locals. Build with -g to get these.\n"
+        "C files are first compiled with $CC and $CFLAGS.",
+    .options = options,
+    .examples =
+        (const command_example[]){
+            {"cairn run -- ./app input.txt", "find out why it crashes"},
+            {"cairn run list.c", "compile it, then do the same"},
+            {"cairn run --timeout 60 -- make test", "find out where a test hangs"},
+            {0},
+        },
+    .runs_program = true,
+    .run = run,
+};

@@ -1,0 +1,94 @@
+/* cairn stack */
+#include "files/debug_path.h"
+#include "inspect/attach.h"
+#include "inspect/core.h"
+#include "inspect/inspection.h"
+#include "inspect/resolved_thread.h"
+#include "io/message.h"
+#include "io/output.h"
+#include "options/command.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+static bool is_json, has_values;
+static const char *executable, *sysroot, *output_name;
+
+static const command_option options[] = {
+    {"values", NULL, "add each frame's arguments and locals", .given = &has_values},
+    {"json", NULL, "write the report as one line of JSON", .given = &is_json},
+    {"output", "o", "write the report to this file", .value = "FILE", .text = &output_name},
+    {"exe", "e", "for a core: the program, if it is no longer where it ran", .value = "FILE",
+     .text = &executable},
+    {"sysroot", NULL, "for a core: a copy of the file system that it ran in", .value = "DIR",
+     .text = &sysroot},
+    DEBUG_PATH_OPTION,
+    {0},
+};
+
+static void print_core(const printer *to, const char *path)
+{
+    struct stat root;
+    if (sysroot && (stat(sysroot, &root) != 0 || !S_ISDIR(root.st_mode)))
+        fail("--sysroot %s is not a folder", sysroot);
+    core_file core;
+    core_file_init(&core, path, executable, sysroot);
+    core.cause.pid = core.pid;
+    value_reader *values = value_reader_new(&core.foreign.space, is_users_module);
+    print_inspection(to, &(inspection){.foreign = &core.foreign,
+                                       .values = values,
+                                       .threads = &core.threads,
+                                       .pid = core.pid,
+                                       .cause = core.cause.signal ? &core.cause : NULL,
+                                       .scope = has_values ? VALUES_OF_ALL : VALUES_NONE});
+    value_reader_free(values);
+    core_file_deinit(&core);
+}
+
+static void print_process(const printer *to, const char *digits)
+{
+    unsigned long id = strtoul(digits, NULL, 10);
+    if (executable || sysroot)
+        fail_usage("--exe and --sysroot are for core files; write ./%s if that is one", digits);
+    if (id > INT_MAX)
+        fail("there is no process %s", digits);
+    print_running_process(to, (int)id, has_values);
+}
+
+static int run(operands given)
+{
+    if (given.count != 1)
+        fail_usage("stack needs one process ID or core file%s",
+                   given.count == 2 ? "; name a core's program with --exe" : "");
+    const char *target = given.words[0];
+    output_file *file = output_file_open(output_name);
+    printer to = report_printer(&file->out, file->out.fd, is_json);
+    if (*target && !target[strspn(target, "0123456789")])
+        print_process(&to, target);
+    else
+        print_core(&to, target);
+    output_file_commit(file);
+    return EXIT_SUCCESS;
+}
+
+const command stack_command = {
+    .name = "stack",
+    .summary = "print every thread's stack, of a running process or a core file",
+    .usage = "[--values] [--json] PID\n"
+             "[--values] [--json] [--exe FILE] [--sysroot DIR] CORE",
+    .description =
+        "A process is stopped only while its registers and stacks are copied, and then runs on. "
+        "Threads with the same stack are printed together. For a thread that waits for a pthread "
+        "mutex, the thread that holds it is named, and a cycle is called a deadlock.\n"
+        "A core file may come from the kernel or from gcore. Its program and libraries are found "
+        "by their paths and build IDs.",
+    .options = options,
+    .examples =
+        (const command_example[]){
+            {"cairn stack 4121", "see where a process hangs"},
+            {"cairn stack --values core", "see a crash with its arguments and locals"},
+            {0},
+        },
+    .run = run,
+};

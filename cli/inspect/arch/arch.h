@@ -1,0 +1,28 @@
+/* How the kernel lays out a thread's registers, for ptrace and in core files. */
+#pragma once
+
+#include "inspect/thread.h"
+
+/* Room for any processor's NT_PRSTATUS register set, and for its vector registers. */
+enum { MAX_REGISTER_SET_SIZE = 512, MAX_VECTOR_STATE_SIZE = 4096 };
+
+/* For an EM_... number and a word size; NULL if cairn does not know that processor. */
+const machine *machine_for(uint16_t elf_machine, bool is_64_bit);
+
+/* For a live thread, whose set's size tells the mode that it runs in. */
+const machine *machine_of_register_set(size_t size);
+
+/* Fills in the thread's machine, registers, thread pointer and futex call. False if the set is too
+ * short. */
+bool decode_register_set(const machine *cpu, bytes set, stopped_thread *thread);
+
+/* The same from /proc/PID/syscall: a number and six arguments, the stack pointer and the pc. */
+enum { SLEEPER_WORDS = 9 };
+void decode_sleeper(const machine *cpu, const uint64_t *words, stopped_thread *thread);
+
+/* If a system call has just failed with EINTR, changes the set so that the kernel repeats the call
+ * unless a signal handler runs first, and returns true. */
+bool restart_in_register_set(const machine *cpu, uint8_t *set);
+
+/* The NT_... sets that hold vector registers, the fullest first; ends with 0. */
+const uint32_t *vector_set_types(const machine *cpu);

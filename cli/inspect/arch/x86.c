@@ -1,0 +1,126 @@
+#include "inspect/arch/arch.h"
+
+#include "base/cursor.h"
+#include "unwind/arch/x86.h"
+
+#include <errno.h>
+
+/* The kernel's own, from include/linux/errno.h. */
+enum { ERESTARTNOHAND = 514 };
+
+enum { ARGUMENT_COUNT = 6, NO_PLACE = UINT8_MAX };
+
+/* Places are in words, within the kernel's struct user_regs_struct. */
+typedef struct register_layout {
+    size_t word_count;
+    uint8_t places[MAX_REGISTERS]; /* by DWARF number */
+    uint8_t call_number, thread_pointer;
+    uint8_t arguments[ARGUMENT_COUNT]; /* DWARF numbers */
+    struct {
+        uint32_t close, restart, futex, futex_time64;
+    } calls;
+    uint32_t vector_sets[3];
+} register_layout;
+
+static const register_layout layout_64 = {
+    .word_count = 27,
+    .places = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16},
+    .call_number = 15,
+    .thread_pointer = 21,
+    .arguments = {5, 4, 1, 10, 8, 9},
+    .calls = {.close = 3, .restart = 219, .futex = 202, .futex_time64 = 202},
+    .vector_sets = {NT_X86_XSTATE, NT_FPREGSET},
+};
+
+static const register_layout layout_32 = {
+    .word_count = 17,
+    .places = {6, 1, 2, 0, 15, 5, 3, 4, 12},
+    .call_number = 11,
+    .thread_pointer = NO_PLACE,
+    .arguments = {3, 1, 2, 6, 7, 5},
+    .calls = {.close = 6, .restart = 0, .futex = 240, .futex_time64 = 422},
+    .vector_sets = {NT_X86_XSTATE, NT_PRXFPREG},
+};
+
+static const register_layout *layout_of(const machine *cpu)
+{
+    return cpu->elf_machine == EM_386 ? &layout_32 : &layout_64;
+}
+
+const machine *machine_for(uint16_t elf_machine, bool is_64_bit)
+{
+    const machine *cpu = is_64_bit ? &x86_64_machine : &i386_machine;
+    return cpu->elf_machine == elf_machine ? cpu : NULL;
+}
+
+const machine *machine_of_register_set(size_t size)
+{
+    return size == layout_32.word_count * i386_machine.word_size ? &i386_machine : &x86_64_machine;
+}
+
+static uint64_t word_at(const machine *cpu, bytes set, size_t place)
+{
+    cursor in = cursor_at(set, place * cpu->word_size);
+    return cursor_unsigned(&in, cpu->word_size);
+}
+
+/* A wait with a timeout that was once interrupted goes on as restart_syscall, with the same
+ * arguments still in the registers. */
+static void note_futex_call(stopped_thread *thread, uint32_t number)
+{
+    const register_layout *layout = layout_of(thread->machine);
+    if (number != layout->calls.futex && number != layout->calls.futex_time64 &&
+        number != layout->calls.restart)
+        return;
+    const uint64_t *values = thread->registers.values;
+    thread->futex = (futex_call){.address = values[layout->arguments[0]],
+                                 .operation = (uint32_t)values[layout->arguments[1]],
+                                 .value = (uint32_t)values[layout->arguments[2]],
+                                 .has_timeout = values[layout->arguments[3]] != 0};
+}
+
+bool decode_register_set(const machine *cpu, bytes set, stopped_thread *thread)
+{
+    const register_layout *layout = layout_of(cpu);
+    if (set.size < layout->word_count * cpu->word_size)
+        return false;
+    thread->machine = cpu;
+    for (unsigned number = 0; number < cpu->register_count; number++)
+        register_set(&thread->registers, number, word_at(cpu, set, layout->places[number]));
+    thread->registers.pc = thread->registers.values[cpu->return_register];
+    if (layout->thread_pointer != NO_PLACE)
+        thread->thread_pointer = word_at(cpu, set, layout->thread_pointer);
+    note_futex_call(thread, (uint32_t)word_at(cpu, set, layout->call_number));
+    return true;
+}
+
+void decode_sleeper(const machine *cpu, const uint64_t *words, stopped_thread *thread)
+{
+    thread->machine = cpu;
+    bool is_in_call = (int32_t)words[0] >= 0;
+    for (size_t i = 0; is_in_call && i < ARGUMENT_COUNT; i++)
+        register_set(&thread->registers, layout_of(cpu)->arguments[i], words[1 + i]);
+    register_set(&thread->registers, cpu->sp, words[SLEEPER_WORDS - 2]);
+    register_set(&thread->registers, cpu->return_register, words[SLEEPER_WORDS - 1]);
+    thread->registers.pc = words[SLEEPER_WORDS - 1];
+}
+
+bool restart_in_register_set(const machine *cpu, uint8_t *set)
+{
+    const register_layout *layout = layout_of(cpu);
+    bytes words = {set, layout->word_count * cpu->word_size};
+    int32_t number = (int32_t)word_at(cpu, words, layout->call_number);
+    uint8_t *result = set + (size_t)layout->places[0] * cpu->word_size;
+    const int64_t interrupted = -EINTR, restart = -ERESTARTNOHAND;
+    /* An interrupted close has closed its descriptor all the same. */
+    if (number < 0 || (uint32_t)number == layout->calls.close ||
+        memcmp(result, &interrupted, cpu->word_size) != 0)
+        return false;
+    memcpy(result, &restart, cpu->word_size);
+    return true;
+}
+
+const uint32_t *vector_set_types(const machine *cpu)
+{
+    return layout_of(cpu)->vector_sets;
+}

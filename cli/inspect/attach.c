@@ -1,0 +1,152 @@
+#include "inspect/attach.h"
+
+#include "inspect/hold.h"
+#include "inspect/inspection.h"
+#include "inspect/locks.h"
+#include "inspect/process.h"
+#include "inspect/procfs.h"
+#include "inspect/resolved_thread.h"
+#include "inspect/tracee.h"
+#include "io/message.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    COPIED_STACK_SIZE = 128 * 1024,
+    RED_ZONE_SIZE = 128,
+    VISITOR_STACK_SIZE = 8 * 1024 * 1024,
+    MOST_SECONDS_TO_STOP = 10,
+};
+
+typedef struct visit {
+    live_process process;
+    thread_list threads;
+    inspection subject;
+    printer printer; /* into memory, as a slow reader must not keep the process stopped */
+    bool prints_while_stopped;
+    int error;
+} visit;
+
+static void print_visit(visit *job)
+{
+    job->printer.out->size = 0;
+    name_threads(&job->threads);
+    print_inspection(&job->printer, &job->subject);
+}
+
+static void copy_stacks(visit *job)
+{
+    for (size_t i = 0; i < job->threads.count; i++) {
+        const stopped_thread *thread = &job->threads.items[i];
+        if (!thread->machine)
+            continue;
+        uint64_t sp = thread->registers.values[thread->machine->sp];
+        copy_ahead(&job->process, sp, COPIED_STACK_SIZE);
+        copy_ahead(&job->process, sp - RED_ZONE_SIZE, RED_ZONE_SIZE);
+        copy_ahead(&job->process, thread->futex.address, MUTEX_PREFIX_SIZE);
+    }
+}
+
+/* Runs in a process of its own, which shares our memory. Its end lets all threads go at once, even
+ * one that never stopped; and whatever kills or suspends cairn, it still gets there. */
+static int stop_and_look(void *context)
+{
+    visit *job = context;
+    setsid();
+    /* Seizing waits for an exec that is under way, which may be waiting for us. */
+    sigset_t all_but_alarm;
+    sigfillset(&all_but_alarm);
+    sigdelset(&all_but_alarm, SIGALRM);
+    signal(SIGALRM, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &all_but_alarm, NULL);
+    alarm(MOST_SECONDS_TO_STOP);
+    live_process *process = &job->process;
+    job->error = hold_threads(job->subject.pid, &job->threads,
+                              job->prints_while_stopped ? &process->copies : NULL);
+    alarm(0);
+    if (!job->error)
+        job->error = read_mappings(process, &job->threads.items[0]);
+    if (!job->error && job->prints_while_stopped)
+        print_visit(job);
+    else if (!job->error)
+        copy_stacks(job);
+    return EXIT_SUCCESS;
+}
+
+static void stop_briefly(visit *job, const char *name)
+{
+    forget_memory(&job->process);
+    job->threads.count = 0;
+    signal(SIGCHLD, SIG_DFL);
+    char *stack = allocated(pages_alloc(VISITOR_STACK_SIZE));
+    int status, visitor = clone(stop_and_look, stack + VISITOR_STACK_SIZE,
+                                CLONE_VM | CLONE_VFORK | SIGCHLD, job);
+    if (visitor < 0 || waitpid(visitor, &status, 0) < 0)
+        fail("cannot start a process to trace %s: %s", name, strerror(errno));
+    if (status != 0)
+        fail("cannot trace %s: %s", name,
+             WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM ? "it did not stop; try again"
+                                                                : "the attempt was cut short");
+    if (job->error)
+        fail_to_trace(job->subject.pid, name, job->error);
+    pages_free(stack, VISITOR_STACK_SIZE);
+    job->process.is_running = true;
+}
+
+/* A container has its own debug files. */
+static void look_in_root_of(int pid)
+{
+    char *root = new_string("/proc/%d/root", pid);
+    file_version theirs = file_version_of(root), ours = file_version_of("/");
+    if (theirs.device != ours.device || theirs.inode != ours.inode)
+        add_debug_root(root);
+    free(root);
+}
+
+static int process_of(int id)
+{
+    require_procfs();
+    task_status status;
+    if (!read_task_status(id, &status))
+        fail("there is no process %d", id);
+    if (status.process == getpid())
+        fail("process %d is this cairn itself", id);
+    return status.process;
+}
+
+void print_running_process(const printer *to, int id, bool has_values)
+{
+    int pid = process_of(id);
+    char name[32], storage[4096];
+    snprintf(name, sizeof name, "process %d", pid);
+    writer text = writer_to_memory(storage, sizeof storage);
+    visit job = {.printer = *to};
+    job.printer.out = &text;
+    job.subject = (inspection){.foreign = &job.process.foreign,
+                               .threads = &job.threads,
+                               .pid = pid,
+                               .time = time(NULL),
+                               .scope = has_values ? VALUES_OF_ALL : VALUES_NONE};
+    live_process_init(&job.process);
+    stop_briefly(&job, name);
+    look_in_root_of(pid);
+    job.subject.values = value_reader_new(&job.process.foreign.space, is_users_module);
+    print_visit(&job);
+    /* Variables, and frames beyond what was copied, need a second stop. It is short, since the
+     * first attempt has loaded the debug data. */
+    if (has_values || job.process.is_stale) {
+        job.prints_while_stopped = true;
+        stop_briefly(&job, name);
+    }
+    write_bytes(to->out, allocated(writer_text(&text)), text.size);
+    writer_deinit(&text);
+    value_reader_free(job.subject.values);
+    live_process_deinit(&job.process);
+    free(job.threads.items);
+}

@@ -1,0 +1,23 @@
+/* Passes the signals that were sent to cairn on to the program: once each, although a signal for
+ * the whole job reaches both, and as coming from their first senders. */
+#pragma once
+
+#include "inspect/tracee.h"
+
+typedef struct signal_relay {
+    int program;
+    struct relayed_signal {
+        siginfo_t passed; /* the last one, as it reached cairn */
+        int direct_sender;
+        double direct_time; /* when the program last got one of its own */
+    } signals[NSIG];
+} signal_relay;
+
+/* Whether the program has this signal waiting already. If not, any that it took before has stopped
+ * it by now; show those stops to note_delivery before calling pass_signal. */
+bool is_pending(const signal_relay *relay, int signal);
+
+void pass_signal(signal_relay *relay, const siginfo_t *info);
+
+/* Call it when a thread is about to get a signal. May change `info`, and the thread's copy. */
+void note_delivery(signal_relay *relay, int id, siginfo_t *info);

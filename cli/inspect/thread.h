@@ -1,0 +1,35 @@
+/* One thread of another process or of a core file, as it was when it stopped. */
+#pragma once
+
+#include "inspect/values/stack.h"
+#include "io/memory.h"
+
+/* The arguments of the futex call that a thread sleeps in; `address` is 0 if it is in none. */
+typedef struct futex_call {
+    uint64_t address;
+    uint32_t operation, value;
+    bool has_timeout;
+} futex_call;
+
+typedef struct stopped_thread {
+    int id;
+    int inner_id; /* as its own PID namespace knows it */
+    char name[16];
+    const char *state;      /* why it could not be stopped, or NULL */
+    const machine *machine; /* NULL if no register is known */
+    registers registers;
+    uint64_t thread_pointer;
+    bytes vector_state;
+    futex_call futex;
+} stopped_thread;
+
+typedef LIST_OF(stopped_thread) thread_list;
+
+typedef LIST_OF(walked_frame) frame_buffer;
+
+/* The deepest stack that is followed. */
+enum { MAX_WALKED_FRAMES = 1 << 20 };
+
+/* Replaces the content of `frames`, which the result points into. */
+walked_stack walk_thread(space *process, const stopped_thread *thread, frame_buffer *frames,
+                         walk_end *end);

@@ -1,0 +1,155 @@
+#include "inspect/watch.h"
+
+#include "inspect/procfs.h"
+#include "inspect/relay.h"
+#include "inspect/start.h"
+#include "io/clock.h"
+#include "io/message.h"
+#include "launch/stand_in.h"
+
+#include <stdlib.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+enum {
+    DESCENDANTS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK,
+    MOST_STOPS_IN_A_ROW = 1024, /* before signals and the deadline are looked at */
+    LONGEST_WAIT = 3600,
+};
+
+typedef struct watch {
+    const report_target *target;
+    int program;
+    bool is_traced, has_ended;
+    int status;
+    unsigned told_harms; /* a bit for each */
+    signal_relay relay;
+    fault_history faults;
+} watch;
+
+/* What the first instruction has not yet seen can be started anew. */
+static void start(watch *run, char **words)
+{
+    run->program = start_traced(words, DESCENDANTS);
+    tracing_harm harm = harm_of_tracing(run->program);
+    if (harm != HARMLESS)
+        discard_tracee(run->program);
+    if (harm == LOSES_PRIVILEGES) {
+        message(
+            "%s is set-user-ID, privileged or unreadable, and would not work as usual if traced, "
+            "so no crash will be reported; run cairn as root to watch it",
+            words[0]);
+        run->program = start_untraced(words);
+    } else if (harm == FAILS_LEAK_CHECK) {
+        message("note: leak checking is off in %s, as it does not work under ptrace", words[0]);
+        turn_leak_check_off();
+        run->program = start_traced(words, DESCENDANTS);
+    }
+    run->is_traced = harm != LOSES_PRIVILEGES;
+    run->relay.program = run->program;
+    if (run->is_traced)
+        pass_on(&(tracee_stop){.id = run->program, .kind = TRACEE_EXECUTED});
+}
+
+/* Returns whether the process is still traced. */
+static bool check_new_program(watch *run, int pid)
+{
+    tracing_harm harm = harm_of_tracing(pid);
+    if (harm == HARMLESS)
+        return true;
+    char name[16];
+    read_task_name(pid, name);
+    if (harm == LOSES_PRIVILEGES)
+        message("%s is set-user-ID, privileged or unreadable, and has no privileges while traced; "
+                "run cairn as root",
+                name);
+    else if (!(run->told_harms >> harm & 1))
+        message("note: %s is not watched, as its leak checking does not work under ptrace; set "
+                "LSAN_OPTIONS=detect_leaks=0 to watch it with leak checking off",
+                name);
+    run->told_harms |= 1U << harm;
+    ptrace(PTRACE_DETACH, pid, NULL, NULL);
+    run->is_traced &= pid != run->program;
+    return false;
+}
+
+static void see_signal(watch *run, int id)
+{
+    siginfo_t info;
+    if (ptrace(PTRACE_GETSIGINFO, id, NULL, &info) != 0)
+        return;
+    note_delivery(&run->relay, id, &info);
+    report_if_fatal(run->target, &run->faults, id, &info);
+}
+
+static void follow_program(watch *run, const tracee_stop *stop)
+{
+    if (WIFCONTINUED(stop->status) || stop->kind == TRACEE_PAUSED) {
+        mirror_stop(0);
+    } else if (stop->kind == TRACEE_ENDED) {
+        run->has_ended = true;
+        run->status = stop->status;
+    } else if (stop->kind == TRACEE_JOB_STOPPED || !run->is_traced) {
+        mirror_stop(stop->signal);
+    }
+}
+
+/* Returns whether more may be waiting. */
+static bool take_stops(watch *run)
+{
+    for (int i = 0; i < MOST_STOPS_IN_A_ROW; i++) {
+        tracee_stop stop;
+        if (!next_stop(-1, WNOHANG | (run->is_traced ? 0 : WUNTRACED | WCONTINUED), &stop))
+            return false;
+        if (stop.id == run->program)
+            follow_program(run, &stop);
+        if (stop.id == run->program && !run->is_traced)
+            continue;
+        if (stop.kind == TRACEE_SIGNALLED)
+            see_signal(run, stop.id);
+        if (stop.kind != TRACEE_EXECUTED || check_new_program(run, stop.id))
+            pass_on(&stop);
+    }
+    return true;
+}
+
+static void await_signal(watch *run, double seconds)
+{
+    sigset_t all;
+    sigfillset(&all);
+    seconds = seconds < LONGEST_WAIT ? seconds : LONGEST_WAIT;
+    struct timespec limit = {(time_t)seconds, (long)((seconds - (double)(time_t)seconds) * 1e9)};
+    siginfo_t info;
+    int signal = sigtimedwait(&all, &info, &limit);
+    if (signal == SIGCHLD && stand_in_is_gone())
+        kill(run->program, SIGKILL); /* the one signal that it could not pass on */
+    if (signal < 0 || signal == SIGCHLD || info.si_code != SI_QUEUE ||
+        is_pending(&run->relay, signal))
+        return;
+    take_stops(run);
+    if (!run->has_ended)
+        pass_signal(&run->relay, &info);
+}
+
+int watch_program(char **words, const report_target *target, double timeout)
+{
+    leave_stand_in();
+    static watch run;
+    run.target = target;
+    start(&run, words);
+    step_aside(target->out->fd);
+    double deadline = seconds_now() + timeout;
+    /* Our end lets go of the processes that outlive the program. */
+    for (bool is_busy; is_busy = take_stops(&run), !run.has_ended;) {
+        double left = timeout > 0 ? deadline - seconds_now() : LONGEST_WAIT;
+        if (left <= 0) {
+            end_overdue_run(target, run.program, timeout);
+            mirror_stop(0);
+            return EXIT_TIMED_OUT;
+        }
+        await_signal(&run, is_busy ? 0 : left);
+        if (run.has_ended)
+            break;
+    }
+    return mirror_end(run.status);
+}

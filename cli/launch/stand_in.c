@@ -1,0 +1,117 @@
+#include "launch/stand_in.h"
+
+#include "io/message.h"
+#include "launch/program.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* What the program is doing, in memory that both processes share. */
+static struct program_state {
+    atomic_int stop_signal, end_signal;
+} * program;
+
+static pid_t stand_in;
+
+static void take_default_action(int number, const atomic_int *only_while)
+{
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    signal(number, SIG_DFL);
+    raise(number);
+    /* From here on, a SIGCONT cancels the stop. One that came before has cleared the state. */
+    if (*only_while != number)
+        signal(number, SIG_IGN);
+    sigprocmask(SIG_UNBLOCK, &one, NULL);
+    sigprocmask(SIG_BLOCK, &one, NULL);
+}
+
+/* The terminal signals the whole job, except that a hang-up goes to the session's leader. */
+static bool program_gets_it_too(const siginfo_t *info)
+{
+    bool is_hang_up = info->si_signo == SIGHUP || info->si_signo == SIGCONT;
+    bool is_from_terminal = is_hang_up ? getsid(0) != getpid()
+                                       : info->si_signo != SIGALRM && info->si_signo != SIGVTALRM;
+    return info->si_code == SI_KERNEL && is_from_terminal;
+}
+
+static void relay(pid_t tracer, siginfo_t info)
+{
+    info.si_errno = info.si_code;
+    info.si_code = SI_QUEUE; /* with which the kernel leaves the sender as it is */
+    syscall(SYS_rt_sigqueueinfo, tracer, info.si_signo, &info);
+}
+
+static _Noreturn void stand_in_for(pid_t tracer)
+{
+    closefrom(STDIN_FILENO);
+    sigset_t all;
+    sigfillset(&all);
+    bool was_interrupted = false;
+    int status;
+    while (waitpid(tracer, &status, WNOHANG) == 0) {
+        siginfo_t info;
+        int number = sigwaitinfo(&all, &info);
+        if (number < 0 || number == SIGCHLD)
+            continue;
+        if (info.si_pid == tracer && number != SIGCONT)
+            take_default_action(number, &program->stop_signal);
+        else if (program_gets_it_too(&info))
+            was_interrupted |= number == SIGINT;
+        else if (info.si_pid != tracer)
+            relay(tracer, info);
+    }
+    /* After Ctrl-C, a shell goes on with its script unless the command died of it. */
+    if (was_interrupted && program->end_signal == SIGINT)
+        take_default_action(SIGINT, &program->end_signal);
+    exit(exit_status_of(status));
+}
+
+void leave_stand_in(void)
+{
+    hold_back_signals();
+    program =
+        mmap(NULL, sizeof *program, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    stand_in = getpid();
+    pid_t tracer = program == MAP_FAILED ? -1 : fork();
+    if (tracer < 0)
+        fail("cannot start a process: %s", strerror(errno));
+    if (tracer)
+        stand_in_for(tracer);
+    prctl(PR_SET_PDEATHSIG, SIGCHLD);
+}
+
+void step_aside(int kept)
+{
+    setsid();
+    for (int fd = 0; fd < kept; fd++)
+        if (fd != STDERR_FILENO)
+            close(fd);
+    closefrom(kept > STDERR_FILENO ? kept + 1 : STDERR_FILENO + 1);
+}
+
+bool stand_in_is_gone(void)
+{
+    return getppid() != stand_in;
+}
+
+void mirror_stop(int signal)
+{
+    if (atomic_exchange(&program->stop_signal, signal) != signal && !stand_in_is_gone())
+        kill(stand_in, signal ?: SIGCONT);
+}
+
+int mirror_end(int wait_status)
+{
+    program->end_signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+    mirror_stop(0);
+    return exit_status_of(wait_status);
+}
