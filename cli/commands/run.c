@@ -51,7 +51,7 @@ static int run(operands given)
 const command run_command = {
     .name = "run",
     .summary = "run a program; if it crashes, show its frames, source and variables",
-    .usage = "[--timeout SECONDS] [--json] [-o FILE] [--] PROGRAM [ARGUMENT...]\n"
+    .usage = "[OPTION...] [--] PROGRAM [ARGUMENT...]\n"
              "[OPTION...] FILE.c... [--] [ARGUMENT...]",
     .description =
         "Runs any program under ptrace, with its input, output, terminal, signals and exit status "

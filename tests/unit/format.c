@@ -292,6 +292,7 @@ TEST(report_on_another_process)
     assert_string_equal(writer_text(out),
                         "cairn: SIGSEGV: why, thread 1 \"a\"\n"
                         "#0 parse_array at src/json.c:260:9\n    arg   depth = 3\n\n"
+                        "2 threads with the same stack:\n"
                         "thread 2\nthread 3: waits\n#0 push_item at src/list.c:41:16 (inlined)\n\n"
                         "end of report (format 1), process 1\n");
     format_report(out = fresh(), &facts, &(cairn_format){.style = CAIRN_STYLE_JSON});
