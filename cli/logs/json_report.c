@@ -197,6 +197,13 @@ static bool resolve_report(writer *out, json_t *report)
     bool has_gained = false;
     for (size_t i = 0; i < json_array_size(threads); i++)
         has_gained |= resolve_thread(out, json_array_get(threads, i), modules);
+    /* An error's other traces have the same keys as a thread's. */
+    const json_t *causes = json_object_get(report, "causes");
+    json_t *last_throw = json_object_get(report, "last_thrown_from");
+    for (size_t i = 0; i < json_array_size(causes); i++)
+        has_gained |= resolve_thread(out, json_array_get(causes, i), modules);
+    if (last_throw)
+        has_gained |= resolve_thread(out, last_throw, modules);
     return has_gained;
 }
 

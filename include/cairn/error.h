@@ -26,15 +26,15 @@ CAIRN_API extern const cairn_error_type cairn_memory_error[1];
 
 /* Throwing. After the type come printf's arguments. _ERRNO also stores errno; _FROM names the
  * cause, which otherwise is the error that this thread is handling, if any. */
-#define CAIRN_THROW(type, ...) CAIRN_NO_RETURN_(cairn_throw_(type, NULL, 0, __VA_ARGS__))
+#define CAIRN_THROW(type, ...) CAIRN_THROW_FROM(NULL, type, __VA_ARGS__)
 #define CAIRN_THROW_FROM(cause, type, ...) \
-    CAIRN_NO_RETURN_(cairn_throw_(type, cause, 0, __VA_ARGS__))
+    CAIRN_NO_RETURN_(CAIRN_NEW_(cairn_throw_, cause, type, 0, __VA_ARGS__))
 #define CAIRN_THROW_ERRNO(type, ...) CAIRN_THROW_ERRNO_(CAIRN_NEW_NAME_, type, __VA_ARGS__)
 
 /* In a catch block: passes its error on, and the trace grows. */
 #define CAIRN_RETHROW CAIRN_NO_RETURN_(cairn_rethrow_(cairn_error_of_enclosing_catch_))
 /* Throws the same type, message, errno and cause, with a trace that starts here. */
-#define CAIRN_THROW_AGAIN(error) CAIRN_NO_RETURN_(cairn_throw_again_(error))
+#define CAIRN_THROW_AGAIN(error) CAIRN_NO_RETURN_(cairn_throw_again_(CAIRN_AS_ERROR_(error)))
 
 /* Catching. Each function with a try block needs CAIRN_CATCHES before its definition.
  *
@@ -56,7 +56,7 @@ CAIRN_API extern const cairn_error_type cairn_memory_error[1];
 /* The same errors as values, which are never NULL. They are yours. */
 #define CAIRN_ERROR(type, ...) CAIRN_ERROR_FROM(NULL, type, __VA_ARGS__)
 #define CAIRN_ERROR_FROM(cause, type, ...) \
-    CAIRN_ERROR_(CAIRN_NEW_NAME_, cairn_error_new_(type, cause, 0, __VA_ARGS__))
+    CAIRN_ERROR_(CAIRN_NEW_NAME_, CAIRN_NEW_(cairn_error_new_, cause, type, 0, __VA_ARGS__))
 #define CAIRN_ERROR_ERRNO(type, ...) CAIRN_ERROR_ERRNO_(CAIRN_NEW_NAME_, type, __VA_ARGS__)
 
 /* Unless `error` is NULL, these add this line to its trace, and return it or throw it. */

@@ -7,8 +7,14 @@
 #include <errno.h>
 #include <unwind.h>
 
-/* clang has __builtin_setjmp on x86 only. */
-#if defined __clang__ && !defined __x86_64__ && !defined __i386__
+/* clang has __builtin_setjmp on x86 only, and it does not restore SafeStack's second stack. */
+#ifdef __clang__
+#if (!defined __x86_64__ && !defined __i386__) || __has_feature(safe_stack)
+#define CAIRN_LIBRARY_JUMP_
+#endif
+#endif
+
+#ifdef CAIRN_LIBRARY_JUMP_
 #include <setjmp.h>
 typedef jmp_buf cairn_landing_;
 #define CAIRN_SETJMP_(landing) _setjmp(landing)
@@ -104,7 +110,7 @@ CAIRN_API void cairn_resume_(cairn_block_ *block);
 CAIRN_API __attribute__((format(printf, 4, 5), returns_nonnull)) cairn_error *
 cairn_error_new_(const cairn_error_type *type, cairn_error *cause, int number, const char *format,
                  ...);
-CAIRN_API __attribute__((returns_nonnull)) cairn_error *cairn_pass_(cairn_error *error);
+CAIRN_API __attribute__((nonnull, returns_nonnull)) cairn_error *cairn_pass_(cairn_error *error);
 
 CAIRN_API cairn_block_ *cairn_enter_(cairn_block_ *block, const cairn_try_site_ *site, void *frame,
                                      void *return_address);
@@ -123,7 +129,7 @@ static inline void cairn_jump_(cairn_block_ *block)
     CAIRN_LONGJMP_(block->landing);
 }
 
-static inline __attribute__((always_inline)) void cairn_leave_guard_(const int *outer_depth)
+static inline __attribute__((__always_inline__)) void cairn_leave_guard_(const int *outer_depth)
 {
     cairn_guards_.depth = *outer_depth;
 }
@@ -135,7 +141,7 @@ static inline __attribute__((always_inline)) void cairn_leave_guard_(const int *
 __attribute__((error("a function with CAIRN_TRY needs CAIRN_CATCHES before its definition")))
 #endif
 void cairn_try_needs_CAIRN_CATCHES_(void);
-#define CAIRN_CATCHES_ __attribute__((optnone, noinline))
+#define CAIRN_CATCHES_ __attribute__((optnone, __noinline__))
 #define CAIRN_REQUIRE_CATCHES_                  \
     {                                           \
         int cairn_probe_ = 1;                   \
@@ -156,35 +162,52 @@ void cairn_try_needs_CAIRN_CATCHES_(void);
 #define CAIRN_NEW_NAME_ CAIRN_JOIN_(cairn_local_, __COUNTER__)
 
 /* clang-format off */
-#define CAIRN_QUIETLY_(...)                             \
-    _Pragma("GCC diagnostic push")                      \
-    _Pragma("GCC diagnostic ignored \"-Wshadow\"")      \
-    _Pragma("GCC diagnostic ignored \"-Wvla\"")         \
-    __VA_ARGS__                                         \
+/* NOLINTBEGIN(bugprone-macro-parentheses): several arguments are names to declare. */
+#define CAIRN_QUIETLY_(...)                        \
+    _Pragma("GCC diagnostic push")                 \
+    _Pragma("GCC diagnostic ignored \"-Wshadow\"") \
+    _Pragma("GCC diagnostic ignored \"-Wvla\"")    \
+    __VA_ARGS__                                    \
     _Pragma("GCC diagnostic pop")
 
+/* The checks that make a misuse fail to compile. */
 #ifdef __cplusplus
+extern "C++" {
+template <class R, class P> P *cairn_parameter_(R (*function)(P));
+}
 #define CAIRN_ASSERT_ static_assert
+#define CAIRN_AS_TYPE_(type) (type)
+#define CAIRN_AS_ERROR_(error) (error)
+#define CAIRN_AS_WORD_(function, argument) \
+    ((uintptr_t)(__typeof__(*cairn_parameter_(function)))(argument))
+#define CAIRN_TAKES_REAL_(function, call) \
+    (__builtin_classify_type(*(__typeof__(cairn_parameter_(function)))0) == CAIRN_REAL_CLASS_)
 #define CAIRN_RETURNS_STRUCT_(call) (__is_class(__typeof__(call)) || __is_union(__typeof__(call)))
+#define CAIRN_NO_JUMP_PAST_(name) CAIRN_QUIETLY_(const int name __attribute__((unused)) = 0;)
 #else
 #define CAIRN_ASSERT_ _Static_assert
-#define CAIRN_RETURNS_STRUCT_(call)                                     \
-    (__builtin_classify_type(__builtin_choose_expr(                     \
+#define CAIRN_AS_TYPE_(type) \
+    ((void)__extension__ _Generic(type, const cairn_error_type *: 0, cairn_error_type *: 0), type)
+#define CAIRN_AS_ERROR_(error) \
+    ((void)__extension__ _Generic(error, cairn_error *: 0, void *: 0), error)
+#define CAIRN_AS_WORD_(function, argument) ((uintptr_t)(argument))
+#define CAIRN_TAKES_(function, call, parameter) \
+    __builtin_types_compatible_p(__typeof__((void)0, function), __typeof__(call)(*)(parameter))
+#define CAIRN_TAKES_REAL_(function, call)                                           \
+    (CAIRN_TAKES_(function, call, float) || CAIRN_TAKES_(function, call, double) || \
+     CAIRN_TAKES_(function, call, long double))
+#define CAIRN_RETURNS_STRUCT_(call)                 \
+    (__builtin_classify_type(__builtin_choose_expr( \
          __builtin_types_compatible_p(__typeof__(call), void), 0, call)) >= CAIRN_STRUCT_CLASS_)
+/* C may jump past any declaration but that of a type of variable size. */
+#define CAIRN_NO_JUMP_PAST_(name) \
+    CAIRN_QUIETLY_(__extension__ typedef char name[(int){1}] __attribute__((unused));)
 #endif
-/* Of all else, only pointers and integers can be cast to uintptr_t. */
-#define CAIRN_IS_REAL_(value) (__builtin_classify_type(*(__typeof__(value) *)0) == CAIRN_REAL_CLASS_)
 /* As __builtin_classify_type has them. Unions come after structs. */
 enum { CAIRN_REAL_CLASS_ = 8, CAIRN_STRUCT_CLASS_ = 12 };
 
-/* gcc lets C jump past a variable with a cleanup, but not past a type of variable size. */
-#if defined __clang__ || defined __cplusplus
-#define CAIRN_NO_JUMP_PAST_(name)
-#else
-#define CAIRN_NO_JUMP_PAST_(name)                                                  \
-    CAIRN_QUIETLY_(__extension__ typedef char CAIRN_JOIN_(name, _cannot_be_jumped_past) \
-                   [(int){1}] __attribute__((unused));)
-#endif
+#define CAIRN_NEW_(function, cause, type, number, ...) \
+    function(CAIRN_AS_TYPE_(type), CAIRN_AS_ERROR_(cause), number, __VA_ARGS__)
 
 #define CAIRN_NO_RETURN_(call)   \
     __extension__({              \
@@ -194,10 +217,10 @@ enum { CAIRN_REAL_CLASS_ = 8, CAIRN_STRUCT_CLASS_ = 12 };
         __builtin_unreachable(); \
     })
 
-#define CAIRN_THROW_ERRNO_(number, type, ...)                            \
-    __extension__({                                                      \
-        int number = errno;                                              \
-        CAIRN_NO_RETURN_(cairn_throw_(type, NULL, number, __VA_ARGS__)); \
+#define CAIRN_THROW_ERRNO_(number, type, ...)                                        \
+    __extension__({                                                                  \
+        int number = errno;                                                          \
+        CAIRN_NO_RETURN_(CAIRN_NEW_(cairn_throw_, NULL, type, number, __VA_ARGS__)); \
     })
 
 #define CAIRN_ERROR_(made, call)  \
@@ -207,22 +230,23 @@ enum { CAIRN_REAL_CLASS_ = 8, CAIRN_STRUCT_CLASS_ = 12 };
         made;                     \
     })
 
-#define CAIRN_ERROR_ERRNO_(number, type, ...)                                             \
-    __extension__({                                                                       \
-        int number = errno;                                                               \
-        CAIRN_ERROR_(CAIRN_NEW_NAME_, cairn_error_new_(type, NULL, number, __VA_ARGS__)); \
+#define CAIRN_ERROR_ERRNO_(number, type, ...)                                        \
+    __extension__({                                                                  \
+        int number = errno;                                                          \
+        CAIRN_ERROR_(CAIRN_NEW_NAME_,                                                \
+                     CAIRN_NEW_(cairn_error_new_, NULL, type, number, __VA_ARGS__)); \
     })
 
 #define CAIRN_PASS_(failure, error)                                     \
     do {                                                                \
-        cairn_error *failure = (error);                                 \
+        cairn_error *failure = CAIRN_AS_ERROR_(error);                  \
         if (__builtin_expect(failure != NULL, 0))                       \
             return CAIRN_ERROR_(CAIRN_NEW_NAME_, cairn_pass_(failure)); \
     } while (0)
 
 #define CAIRN_CHECK_(failure, error)                    \
     do {                                                \
-        cairn_error *failure = (error);                 \
+        cairn_error *failure = CAIRN_AS_ERROR_(error);  \
         if (__builtin_expect(failure != NULL, 0))       \
             CAIRN_NO_RETURN_(cairn_throw_on_(failure)); \
     } while (0)
@@ -246,92 +270,98 @@ enum { CAIRN_REAL_CLASS_ = 8, CAIRN_STRUCT_CLASS_ = 12 };
 
 /* A try block is one chain of if and else, with no loop or switch that would take the user's break
  * and continue. The chain is run on entry, to list the clauses, and again when an error lands. */
-#define CAIRN_TRY_                                                                                 \
-    __extension__({                                                                                \
-        __label__ cairn_body_, cairn_onward_, cairn_done_;                                         \
-        CAIRN_QUIETLY_(                                                                            \
-            static const cairn_try_site_ cairn_site_ = {__FILE__, __LINE__, cairn_jump_,           \
-                                                        _Unwind_ForcedUnwind, _Unwind_GetCFA};     \
-            cairn_block_ cairn_try_;)                                                              \
-        CAIRN_REQUIRE_CATCHES_                                                                     \
-        {                                                                                          \
-            CAIRN_QUIETLY_(                                                                        \
-                cairn_block_ *const cairn_scope_ __attribute__((cleanup(cairn_leave_), unused)) =  \
-                    cairn_enter_(&cairn_try_, &cairn_site_, __builtin_frame_address(0),            \
-                                 __builtin_return_address(0));)                                    \
-            (void)CAIRN_SETJMP_(cairn_try_.landing);                                               \
-            /* gcc ignores what a function stores on its way to a throw. */                        \
-            __asm__ volatile("" ::: "memory");                                                     \
-            {                                                                                      \
-                CAIRN_QUIETLY_(enum { cairn_is_finally_ = 0 };)                                    \
-                if (0) { cairn_body_: {
+#define CAIRN_TRY_                                                                                \
+    __extension__({                                                                               \
+        __label__ cairn_body_, cairn_onward_, cairn_done_;                                        \
+        CAIRN_QUIETLY_(                                                                           \
+            static const cairn_try_site_ cairn_site_ = {__FILE__, __LINE__, cairn_jump_,          \
+                                                        _Unwind_ForcedUnwind, _Unwind_GetCFA};    \
+            cairn_block_ cairn_try_;)                                                             \
+        CAIRN_REQUIRE_CATCHES_                                                                    \
+        {                                                                                         \
+            CAIRN_QUIETLY_(                                                                       \
+                cairn_block_ *const cairn_scope_ __attribute__((cleanup(cairn_leave_), unused)) = \
+                    cairn_enter_(&cairn_try_, &cairn_site_, __builtin_frame_address(0),           \
+                                 __builtin_return_address(0));)                                   \
+            (void)CAIRN_SETJMP_(cairn_try_.landing);                                              \
+            /* gcc ignores what a function stores on its way to a throw. */                       \
+            __asm__ volatile("" ::: "memory");                                                    \
+            {                                                                                     \
+                CAIRN_QUIETLY_(enum { cairn_is_finally_ = 0 };)                                   \
+                if (0) {                                                                          \
+                cairn_body_: {                                                                    \
+                    CAIRN_NO_JUMP_PAST_(cairn_start_of_try_block_)
 
 #define CAIRN_CATCH_(type, e)                                                                      \
-                }} else if (cairn_catch_(&cairn_try_, type)) {                                     \
+                }} else if (cairn_catch_(&cairn_try_, CAIRN_AS_TYPE_(type))) {                     \
                     CAIRN_ASSERT_(!cairn_is_finally_, "CAIRN_CATCH must precede CAIRN_FINALLY");   \
                     CAIRN_QUIETLY_(                                                                \
                         cairn_error *const cairn_error_of_enclosing_catch_ = cairn_try_.error;     \
                         cairn_error *e __attribute__((unused)) = cairn_error_of_enclosing_catch_;) \
+                    CAIRN_NO_JUMP_PAST_(cairn_start_of_catch_block_)                               \
                     {
 
-#define CAIRN_FINALLY_                                                                             \
-                }} else if (cairn_try_.phase == CAIRN_ENTERING_) {                                 \
-                    CAIRN_ASSERT_(!cairn_is_finally_, "a try block has only one CAIRN_FINALLY");   \
-                    cairn_try_.has_finally = true;                                                 \
-                    cairn_try_.phase = CAIRN_TRYING_;                                              \
-                    goto cairn_body_;                                                              \
-                }                                                                                  \
-            }                                                                                      \
-            {                                                                                      \
-                CAIRN_QUIETLY_(enum { cairn_is_finally_ = 1 };)                                    \
-                if (cairn_finally_(&cairn_try_)) {{
+#define CAIRN_FINALLY_                                                                           \
+                }} else if (cairn_try_.phase == CAIRN_ENTERING_) {                               \
+                    CAIRN_ASSERT_(!cairn_is_finally_, "a try block has only one CAIRN_FINALLY"); \
+                    cairn_try_.has_finally = true;                                               \
+                    cairn_try_.phase = CAIRN_TRYING_;                                            \
+                    goto cairn_body_;                                                            \
+                }                                                                                \
+            }                                                                                    \
+            {                                                                                    \
+                CAIRN_QUIETLY_(enum { cairn_is_finally_ = 1 };)                                  \
+                if (cairn_finally_(&cairn_try_)) {{                                              \
+                    CAIRN_NO_JUMP_PAST_(cairn_start_of_finally_block_)
 
-#define CAIRN_END_                                                                                 \
-                }} else if (!cairn_is_finally_ && cairn_try_.phase == CAIRN_ENTERING_) {           \
-                    cairn_try_.phase = CAIRN_TRYING_;                                              \
-                    goto cairn_body_;                                                              \
-                } else {                                                                           \
-                    cairn_try_.phase = CAIRN_PASSING_;                                             \
-                    goto cairn_onward_;                                                            \
-                }                                                                                  \
-                if (cairn_is_finally_ && cairn_try_.error) {                                       \
-                    cairn_try_.phase = CAIRN_PASSING_;                                             \
-                    goto cairn_onward_;                                                            \
-                }                                                                                  \
-                cairn_try_.phase = CAIRN_FINISHED_;                                                \
-                CAIRN_GO_TO_DONE_;                                                                 \
-            }                                                                                      \
-        }                                                                                          \
-    cairn_onward_:                                                                                 \
-        CAIRN_NO_RETURN_(cairn_resume_(&cairn_try_));                                              \
-    cairn_done_:;                                                                                  \
+#define CAIRN_END_                                                                       \
+                }} else if (!cairn_is_finally_ && cairn_try_.phase == CAIRN_ENTERING_) { \
+                    cairn_try_.phase = CAIRN_TRYING_;                                    \
+                    goto cairn_body_;                                                    \
+                } else {                                                                 \
+                    cairn_try_.phase = CAIRN_PASSING_;                                   \
+                    goto cairn_onward_;                                                  \
+                }                                                                        \
+                if (cairn_is_finally_ && cairn_try_.error) {                             \
+                    cairn_try_.phase = CAIRN_PASSING_;                                   \
+                    goto cairn_onward_;                                                  \
+                }                                                                        \
+                cairn_try_.phase = CAIRN_FINISHED_;                                      \
+                CAIRN_GO_TO_DONE_;                                                       \
+            }                                                                            \
+        }                                                                                \
+    cairn_onward_:                                                                       \
+        CAIRN_NO_RETURN_(cairn_resume_(&cairn_try_));                                    \
+    cairn_done_:;                                                                        \
     })
 
 /* The library calls the function with one word, and ignores what it returns. */
-#define CAIRN_DEFER_(call, function, argument)                                                     \
-    CAIRN_NO_JUMP_PAST_(call)                                                                      \
-    cairn_deferred_ call;                                                                          \
-    cairn_deferred_ *const CAIRN_JOIN_(call, _scope)                                               \
-        __attribute__((cleanup(cairn_run_deferred_), unused)) = __extension__({                    \
-            CAIRN_ASSERT_(!CAIRN_IS_REAL_(argument), "CAIRN_DEFER takes a pointer or an integer"); \
-            CAIRN_ASSERT_(!CAIRN_RETURNS_STRUCT_((function)(argument)),                            \
-                          "CAIRN_DEFER takes no function that returns a struct");                  \
-            cairn_defer_(&call, (void (*)(void))(function), (uintptr_t)(argument),                 \
-                         __builtin_frame_address(0));                                              \
-            &call;                                                                                 \
+#define CAIRN_DEFER_(call, function, argument)                                                  \
+    CAIRN_NO_JUMP_PAST_(CAIRN_JOIN_(call, _CAIRN_DEFER))                                        \
+    cairn_deferred_ call;                                                                       \
+    cairn_deferred_ *const CAIRN_JOIN_(call, _scope)                                            \
+        __attribute__((cleanup(cairn_run_deferred_), unused)) = __extension__({                 \
+            CAIRN_ASSERT_(!CAIRN_TAKES_REAL_(function, (function)(argument)),                   \
+                          "CAIRN_DEFER takes a pointer or an integer");                         \
+            CAIRN_ASSERT_(!CAIRN_RETURNS_STRUCT_((function)(argument)),                         \
+                          "CAIRN_DEFER takes no function that returns a struct");               \
+            cairn_defer_(&call, (void (*)(void))(function), CAIRN_AS_WORD_(function, argument), \
+                         __builtin_frame_address(0));                                           \
+            &call;                                                                              \
         })
 
-#define CAIRN_GUARD_(outer_depth)                                                                  \
-    CAIRN_NO_JUMP_PAST_(outer_depth)                                                               \
-    const int outer_depth __attribute__((cleanup(cairn_leave_guard_), unused)) = __extension__({   \
-        if (__builtin_expect(                                                                      \
-                cairn_guards_.depth >= __atomic_load_n(&cairn_guard_limit_, __ATOMIC_RELAXED) ||   \
-                (uintptr_t)__builtin_frame_address(0) < cairn_guards_.watch_below, 0)) {           \
-            cairn_check_guard_();                                                                  \
-            CAIRN_KEEP_FRAME_();                                                                   \
-        }                                                                                          \
-        cairn_guards_.depth++;                                                                     \
+#define CAIRN_GUARD_(outer_depth)                                                                \
+    CAIRN_NO_JUMP_PAST_(CAIRN_JOIN_(outer_depth, _CAIRN_GUARD))                                  \
+    const int outer_depth __attribute__((cleanup(cairn_leave_guard_), unused)) = __extension__({ \
+        if (__builtin_expect(                                                                    \
+                cairn_guards_.depth >= __atomic_load_n(&cairn_guard_limit_, __ATOMIC_RELAXED) || \
+                (uintptr_t)__builtin_frame_address(0) < cairn_guards_.watch_below, 0)) {         \
+            cairn_check_guard_();                                                                \
+            CAIRN_KEEP_FRAME_();                                                                 \
+        }                                                                                        \
+        cairn_guards_.depth++;                                                                   \
     })
+/* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */
 
 #endif

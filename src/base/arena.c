@@ -13,10 +13,19 @@ typedef struct arena_block {
 
 arena process_arena;
 
+/* So that a stack can still be followed once the kernel has no more pages to give. */
+static void *take_spare_block(const arena *memory, size_t size)
+{
+    static _Alignas(arena_block) char spare[BLOCK_SIZE];
+    static atomic_bool is_taken;
+    bool fits = memory == &process_arena && size == sizeof spare;
+    return fits && !atomic_exchange(&is_taken, true) ? spare : NULL;
+}
+
 static arena_block *add_block(arena *memory, size_t capacity, size_t used)
 {
     arena_block *block = pages_alloc(sizeof *block + capacity);
-    if (!block)
+    if (!block && !(block = take_spare_block(memory, sizeof *block + capacity)))
         return NULL;
     block->capacity = capacity;
     atomic_init(&block->used, used);

@@ -17,9 +17,9 @@ static _Thread_local struct {
     bool is_measured;
     memory_range bounds;
     size_t reserve;
-    /* The last guard that was watched, and the longest step from one guard to the next. */
-    uintptr_t last_sp, longest_step;
-    int last_depth, longest_step_depth;
+    uintptr_t last_sp; /* of the last guard that was watched */
+    int last_depth;
+    uintptr_t longest_step, longest_step_end; /* from one guard to the next, in this descent */
 } stack;
 
 /* For the first thread, the C library needs /proc, a descriptor and the heap. The kernel puts the
@@ -70,12 +70,12 @@ static size_t bytes_left(uintptr_t sp)
 /* A frame is allocated before its guard runs, so the guard before it must see that it will fit. */
 static void note_step(uintptr_t sp, int depth)
 {
-    if (depth < stack.longest_step_depth)
+    if (sp > stack.longest_step_end)
         stack.longest_step = 0;
     if (depth - 1 == stack.last_depth && stack.last_sp > sp &&
         stack.last_sp - sp > stack.longest_step) {
         stack.longest_step = stack.last_sp - sp;
-        stack.longest_step_depth = depth;
+        stack.longest_step_end = sp;
     }
     stack.last_sp = sp;
     stack.last_depth = depth;

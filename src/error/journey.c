@@ -103,24 +103,28 @@ void journey_advance(journey *way, size_t steps)
     atomic_store_explicit(&way->reach, reach, memory_order_relaxed);
 }
 
-/* Counts the frames. If there is an `end`, stores them just before it. SIZE_MAX when memory is
+/* These count the frames, and store them unless `frames` is NULL. */
+static size_t list_leg(const leg *at, size_t reach, const cairn_frame **frames)
+{
+    if (reach)
+        return trace_list_frames(&at->stack, reach, frames, frames ? SIZE_MAX : 0);
+    size_t count = trace_list_frames(&at->stack, 1, frames, frames ? 1 : 0);
+    return count == SIZE_MAX ? count : count > 0;
+}
+
+/* The legs are linked from the last, so this stores from `end` down. SIZE_MAX when memory is
  * exhausted. */
 static size_t list_frames(stretch shown, const cairn_frame **end)
 {
-    size_t count = 0, reach = shown.reach;
+    size_t total = 0, reach = shown.reach;
     for (const leg *at = shown.last; at; at = shown.has_earlier_legs ? at->previous : NULL) {
-        size_t addresses = reach ? reach : 1;
-        for (size_t i = addresses < at->stack.count ? addresses : at->stack.count; i-- > 0;) {
-            const frame_group *group = trace_group_at(&at->stack, i);
-            if (!group)
-                return SIZE_MAX;
-            for (size_t call = reach ? group->count : 1; call-- > 0; count++)
-                if (end)
-                    *--end = &group->frames[call];
-        }
+        size_t count = list_leg(at, reach, NULL);
+        if (count == SIZE_MAX || (end && list_leg(at, reach, end - total - count) != count))
+            return SIZE_MAX;
+        total += count;
         reach = at->previous_reach;
     }
-    return count;
+    return total;
 }
 
 static view *new_view(stretch shown, bool is_cut)

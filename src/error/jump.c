@@ -13,19 +13,12 @@ static const uint64_t exception_class = 0x434149524e000000;
 /* Tells AddressSanitizer, if the program has it, that frames are left without returning. */
 __attribute__((weak, visibility("default"))) void __asan_handle_no_return(void);
 
-static route route_to(const cairn_block_ *block, const call_site *from)
+static void find_route_to(const cairn_block_ *block, const call_site *from, route *way)
 {
-    route way;
-    way.first_sp = from->sp;
-    way.frame = block->link.frame;
-    way.return_address = block->return_address;
-    find_route(&way);
-    return way;
-}
-
-static void advance(cairn_error *error, const route *way)
-{
-    journey_advance(&error->journey, way->kind == ROUTE_LOST ? SIZE_MAX : way->steps);
+    way->first_sp = from->sp;
+    way->frame = block->link.frame;
+    way->return_address = block->return_address;
+    find_route(way);
 }
 
 static void call_deferred(const cairn_deferred_ *call)
@@ -36,8 +29,9 @@ static void call_deferred(const cairn_deferred_ *call)
 /* The new error has landed in the caller's frame, and goes on as if it had come from there. */
 __attribute__((noinline)) static void replace_flying_error(cairn_block_ *block, cairn_error *error)
 {
-    route way = route_to(block, &CALL_SITE());
-    advance(error, &way);
+    route way;
+    find_route_to(block, &CALL_SITE(), &way);
+    journey_advance(&error->journey, way.steps);
     error_release(block->flying);
     block->flying = error;
 }
@@ -172,9 +166,10 @@ void jump_with(cairn_error *error, const call_site *site, int saved_errno)
     cairn_block_ *block = choose_goal();
     if (!block)
         abort_for_uncaught(error);
-    route way = route_to(block, site);
+    route way;
+    find_route_to(block, site, &way);
     refuse_bad_route(block, &way, error);
-    advance(error, &way);
+    journey_advance(&error->journey, way.steps);
     block->flying = error;
     errno = saved_errno;
     if (way.kind == ROUTE_CLEAR)

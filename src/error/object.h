@@ -26,6 +26,11 @@ struct cairn_error {
     char text[];
 };
 
+static inline const char *next_name(const char *name)
+{
+    return name + strlen(name) + 1;
+}
+
 typedef struct error_recipe {
     const call_site *site;
     const cairn_error_type *type;
@@ -36,9 +41,10 @@ typedef struct error_recipe {
 /* These give a reference, never NULL, and take over an error that is the user's. */
 __attribute__((format(printf, 2, 0))) cairn_error *error_new(const error_recipe *recipe,
                                                              const char *format, va_list arguments);
-cairn_error *error_anew(cairn_error *error, const call_site *site);
+__attribute__((nonnull)) cairn_error *error_anew(cairn_error *error, const call_site *site);
 /* `is_thrown`: the new leg can grow beyond its first line. */
-cairn_error *error_passed_on(cairn_error *error, const call_site *site, bool is_thrown);
+__attribute__((nonnull)) cairn_error *error_passed_on(cairn_error *error, const call_site *site,
+                                                      bool is_thrown);
 
 /* Both take NULL. */
 cairn_error *error_retain(cairn_error *error);

@@ -83,7 +83,10 @@ void cairn_error_print(cairn_error *error, int fd, const cairn_format *format)
     char storage[USUAL_TEXT_SIZE];
     writer out = writer_to_memory(storage, sizeof storage);
     write_error(&out, error, fd, format);
-    send_report(fd, out.text, out.size);
+    char unused;
+    writer file = writer_to_fd(fd, &unused, sizeof unused);
+    write_bytes(&file, out.text, out.size);
+    writer_deinit(&file);
     writer_deinit(&out);
     errno = saved_errno;
 }

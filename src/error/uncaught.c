@@ -7,6 +7,11 @@
 #include "unwind/route.h"
 
 #include <pthread.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { LONGEST_WAIT_SECONDS = 5 };
 
 typedef struct user_handler {
     cairn_uncaught_handler *function;
@@ -64,6 +69,26 @@ __attribute__((noinline)) static void call_handler(const user_handler *handler, 
     CAIRN_KEEP_FRAME_();
 }
 
+static _Atomic pid_t reporter;
+
+/* Until the reporter's abort, unless it is stuck, or a handler of SIGABRT has saved the process. */
+static void wait_for_reporter(void)
+{
+    struct timespec left = {.tv_sec = LONGEST_WAIT_SECONDS};
+    while (reporter != gettid() && nanosleep(&left, &left) != 0 && errno == EINTR) {
+    }
+}
+
+/* Looking up names takes long enough for another thread to fail as well, or to exit with 0. */
+static void report_alone(cairn_error *error)
+{
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    if (atomic_compare_exchange_strong(&reporter, &(pid_t){0}, gettid()))
+        atexit(wait_for_reporter);
+    wait_for_reporter();
+    cairn_report_uncaught(error);
+}
+
 void abort_for_uncaught(cairn_error *error)
 {
     int saved_errno = errno;
@@ -74,8 +99,7 @@ void abort_for_uncaught(cairn_error *error)
         errno = saved_errno;
         call_handler(handler, error);
     } else {
-        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-        cairn_report_uncaught(error);
+        report_alone(error);
     }
     abort_after_report();
 }

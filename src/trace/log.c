@@ -126,6 +126,7 @@ __attribute__((format(printf, 2, 0))) static void log_message(log_call *call, co
         memcpy(text + size - (text[size - 1] == '\n'), "\n", sizeof "\n");
         record->text = text;
     }
+    /* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): the record ends with this call. */
     log_deliver(record);
 }
 

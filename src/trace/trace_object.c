@@ -113,41 +113,42 @@ void cairn_trace_free(cairn_trace *trace)
     errno = saved_errno;
 }
 
-const frame_group *trace_group_at(const cairn_trace *trace, size_t index)
+static const frame_group *group_at(const cairn_trace *trace, size_t index)
 {
     return trace->located ? frames_at(&self_space, trace->located[index])
                           : frames_at_lasting_address(trace->addresses[index]);
 }
 
-/* Releases `old` if it fails. */
-static resolved_trace *with_capacity(resolved_trace *old, size_t capacity)
+size_t trace_list_frames(const cairn_trace *trace, size_t addresses, const cairn_frame **frames,
+                         size_t capacity)
 {
-    resolved_trace *grown = realloc(old, sizeof *grown + capacity * sizeof(void *));
-    if (!grown)
-        free(old);
-    return grown;
+    size_t count = 0;
+    const frame_group *callee = NULL;
+    for (size_t i = 0; i < addresses && i < trace->count; i++) {
+        const frame_group *group = group_at(trace, i);
+        if (!group)
+            return SIZE_MAX;
+        for (size_t j = first_frame_after(group, callee); j < group->count; j++, count++)
+            if (count < capacity)
+                frames[count] = &group->frames[j];
+        callee = group;
+    }
+    return count;
 }
 
 static resolved_trace *resolve_all(const cairn_trace *trace)
 {
-    size_t capacity = 2 * trace->count, count = 0;
-    resolved_trace *resolved = with_capacity(NULL, capacity);
-    const frame_group *callee = NULL;
-    for (size_t i = 0; resolved && i < trace->count; i++) {
-        const frame_group *group = trace_group_at(trace, i);
-        if (!group) {
-            free(resolved);
-            return NULL;
-        }
-        if (count + group->count > capacity)
-            resolved = with_capacity(resolved, capacity = 2 * (count + group->count));
-        for (size_t j = first_frame_after(group, callee); resolved && j < group->count; j++)
-            resolved->frames[count++] = &group->frames[j];
-        callee = group;
+    for (size_t capacity = 2 * trace->count; capacity != SIZE_MAX;) {
+        resolved_trace *resolved = malloc(sizeof *resolved + capacity * sizeof(void *));
+        if (!resolved)
+            break;
+        resolved->count = trace_list_frames(trace, trace->count, resolved->frames, capacity);
+        if (resolved->count <= capacity)
+            return resolved;
+        capacity = resolved->count;
+        free(resolved);
     }
-    if (resolved)
-        resolved->count = count;
-    return resolved;
+    return NULL;
 }
 
 /* Threads may share a trace: the first to finish resolving it wins. */

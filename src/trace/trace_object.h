@@ -18,11 +18,13 @@ cairn_trace *trace_from_capture(const capture *stack, bool starts_exact);
 cairn_trace *trace_from_origin(const stack_origin *origin);
 
 /* For an owner that provides the memory. Such a trace needs no release, and is read through
- * trace_group_at alone. Both change errno. */
+ * trace_list_frames alone. These change errno. */
 size_t trace_size_for(const capture *stack);
 void trace_init(cairn_trace *trace, const capture *stack, bool starts_exact);
-/* The frames of one address. NULL when memory is exhausted. */
-const frame_group *trace_group_at(const cairn_trace *trace, size_t index);
+/* The frames of the first `addresses`. Returns their number, which may be more than `capacity`, or
+ * SIZE_MAX when memory is exhausted. */
+size_t trace_list_frames(const cairn_trace *trace, size_t addresses, const cairn_frame **frames,
+                         size_t capacity);
 
 /* The same for a trace of frames that are already known. Returns the array to fill with them. */
 size_t trace_size_for_frames(size_t count);

@@ -9,6 +9,8 @@ enum { MAX_SAVED_REGISTERS = 12 };
 /* How a frame is left at one call. A landing pad needs all the registers that calls preserve, so
  * this holds more than a capture's rule. */
 typedef struct exit_rule {
+    uintptr_t pc;
+    _Atomic(struct exit_rule *) first_caller; /* that was seen */
     uint32_t load_number;
     bool is_simple; /* else only the walker finds the caller */
     uint8_t base;   /* the register that the caller's stack pointer is `offset` above */
@@ -64,10 +66,10 @@ static cfi_landing find_landing(const module *loaded, const cfi_entry *entry, ui
 static cache exit_rules;
 
 /* Code that we have no tables for may have given the system's unwinder some. */
-__attribute__((noinline)) static const exit_rule *derive_rule(uintptr_t pc, exit_rule *rule)
+__attribute__((noinline)) static exit_rule *derive_rule(uintptr_t pc, exit_rule *rule)
 {
     module *loaded = self_space.module_at(&self_space, pc - 1);
-    *rule = (exit_rule){0};
+    *rule = (exit_rule){.pc = pc};
     frame_rules rules;
     find_frame_rules(loaded, pc - 1, &rules);
     if (rules.result != TABLE_FOUND)
@@ -83,24 +85,26 @@ __attribute__((noinline)) static const exit_rule *derive_rule(uintptr_t pc, exit
     return rule;
 }
 
-static const exit_rule *rule_at(uintptr_t pc, uint32_t *checked_load, exit_rule *storage)
+static bool is_known_to_hold(const exit_rule *rule, uint32_t checked_load)
 {
-    const exit_rule *rule = (const exit_rule *)cache_get(&exit_rules, pc);
-    if (rule && (!rule->load_number || rule->load_number == *checked_load))
-        return rule;
-    if (!rule || !self_load_holds(rule->load_number, pc - 1))
-        rule = derive_rule(pc, storage);
-    *checked_load = rule->load_number;
-    return rule;
+    return !rule->load_number || rule->load_number == checked_load;
 }
 
-static void step_simply(registers *frame, const exit_rule *rule, uintptr_t caller_sp)
+/* `callee` is the rule of the frame before. The result may be `storage`. */
+static exit_rule *rule_at(uintptr_t pc, exit_rule *callee, exit_rule *storage)
 {
-    for (size_t i = 0; i < rule->saved_count; i++)
-        frame->values[rule->saved[i].number] =
-            read_word_unchecked(caller_sp + (uintptr_t)rule->saved[i].offset);
-    frame->values[native_machine.sp] = caller_sp;
-    frame->pc = read_word_unchecked(caller_sp + (uintptr_t)rule->return_offset);
+    /* The guess spares waiting for each return address before the next step can start. */
+    exit_rule *guess = atomic_load_explicit(&callee->first_caller, memory_order_acquire);
+    if (__builtin_expect(guess && guess->pc == pc && is_known_to_hold(guess, callee->load_number),
+                         1))
+        return guess;
+    exit_rule *rule = (exit_rule *)cache_get(&exit_rules, pc);
+    if (!rule || !(is_known_to_hold(rule, callee->load_number) ||
+                   self_load_holds(rule->load_number, pc - 1)))
+        return derive_rule(pc, storage);
+    if (!guess)
+        atomic_store_explicit(&callee->first_caller, rule, memory_order_release);
+    return rule;
 }
 
 static bool is_goal(const route *way, uintptr_t sp, uintptr_t caller_sp, uintptr_t caller_pc)
@@ -114,6 +118,7 @@ typedef enum progress { STEPPED, ARRIVED, ENDED } progress;
 static progress end_as(route *way, route_kind kind)
 {
     way->kind = kind;
+    way->steps = SIZE_MAX;
     return ENDED;
 }
 
@@ -134,17 +139,31 @@ __attribute__((noinline)) static progress step_with_walker(route *way)
     return STEPPED;
 }
 
-static progress step(route *way, const exit_rule *rule)
+/* `pc` and `sp` are the frame's again, kept out of memory since each step waits for them. */
+static inline __attribute__((always_inline)) progress step(route *way, const exit_rule *rule,
+                                                           uintptr_t *pc, uintptr_t *sp)
 {
     registers *frame = &way->landing;
-    uintptr_t sp = (uintptr_t)frame->values[native_machine.sp];
-    uintptr_t caller_sp = (uintptr_t)frame->values[rule->base] + (uintptr_t)rule->offset;
-    if (!rule->is_simple || !register_is_known(frame, rule->base) || caller_sp <= sp)
-        return step_with_walker(way);
-    if (is_goal(way, sp, caller_sp,
-                read_word_unchecked(caller_sp + (uintptr_t)rule->return_offset)))
+    const uint8_t sp_number = native_machine.sp;
+    uintptr_t caller_sp = *sp + (uintptr_t)rule->offset;
+    if (__builtin_expect(rule->base != sp_number, 0))
+        caller_sp = register_is_known(frame, rule->base)
+                        ? (uintptr_t)frame->values[rule->base] + (uintptr_t)rule->offset
+                        : 0;
+    if (!rule->is_simple || caller_sp <= *sp) {
+        progress state = step_with_walker(way);
+        *pc = (uintptr_t)frame->pc;
+        *sp = (uintptr_t)frame->values[sp_number];
+        return state;
+    }
+    *pc = read_word_unchecked(caller_sp + (uintptr_t)rule->return_offset);
+    if (is_goal(way, *sp, caller_sp, *pc))
         return ARRIVED;
-    step_simply(frame, rule, caller_sp);
+    for (size_t i = 0; i < rule->saved_count; i++)
+        frame->values[rule->saved[i].number] =
+            read_word_unchecked(caller_sp + (uintptr_t)rule->saved[i].offset);
+    frame->pc = *pc;
+    frame->values[sp_number] = *sp = caller_sp;
     return STEPPED;
 }
 
@@ -152,18 +171,24 @@ static void follow_route(const registers *innermost, void *context)
 {
     route *way = context;
     registers *frame = &way->landing;
-    *frame = *innermost;
-    uint32_t checked_load = 0;
+    frame->pc = innermost->pc;
+    frame->known = innermost->known;
+    frame->fetch_failed = false;
+    for (uint64_t left = frame->known; left; left &= left - 1)
+        frame->values[__builtin_ctzll(left)] = innermost->values[__builtin_ctzll(left)];
+    uintptr_t pc = (uintptr_t)frame->pc, sp = (uintptr_t)frame->values[native_machine.sp];
     bool is_clear = true, is_counting = false;
-    exit_rule storage;
-    for (way->steps = 0;; way->steps += is_counting) {
-        is_counting |= frame->values[native_machine.sp] == way->first_sp;
-        const exit_rule *rule = rule_at((uintptr_t)frame->pc, &checked_load, &storage);
+    static exit_rule before_first;
+    exit_rule storage, *rule = &before_first;
+    for (size_t steps = 0;; steps += is_counting) {
+        is_counting |= sp == way->first_sp;
+        rule = rule_at(pc, rule, &storage);
         is_clear &= rule->landing.is_plain;
-        progress state = step(way, rule);
+        progress state = step(way, rule, &pc, &sp);
         if (state == ENDED)
             return;
         if (state == ARRIVED) {
+            way->steps = steps;
             way->kind = !is_clear           ? ROUTE_THROUGH_CLEANUPS
                         : rule->landing.pad ? ROUTE_TO_LANDING_PAD
                                             : ROUTE_CLEAR;

@@ -18,7 +18,7 @@ typedef struct route {
     const void *frame, *return_address;
 
     route_kind kind;
-    size_t steps;      /* from the first frame to the outer one */
+    size_t steps;      /* from the first frame to the outer one; SIZE_MAX if it was not reached */
     registers landing; /* for ROUTE_TO_LANDING_PAD */
 } route;
 

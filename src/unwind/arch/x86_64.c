@@ -65,7 +65,9 @@ registers registers_from_context(const void *ucontext)
 __attribute__((noinline)) void
 with_own_registers(void (*use)(const registers *frame, void *context), void *context)
 {
-    registers frame = {.known = native_machine.preserved | 1 << RSP};
+    registers frame; /* clearing the unknown values would cost a throw a twentieth of its time */
+    frame.known = native_machine.preserved | 1 << RSP;
+    frame.fetch_failed = false;
     __asm__ volatile("movq %%rbx, 8*3(%1)\n\tmovq %%rbp, 8*6(%1)\n\tmovq %%rsp, 8*7(%1)\n\t"
                      "movq %%r12, 8*12(%1)\n\tmovq %%r13, 8*13(%1)\n\tmovq %%r14, 8*14(%1)\n\t"
                      "movq %%r15, 8*15(%1)\n\tleaq 0(%%rip), %0\n\tnop"
