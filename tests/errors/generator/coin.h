@@ -11,7 +11,14 @@ static inline unsigned next_random(unsigned *state)
 /* In some runs nearly every branch is taken, and in others the program gets far. */
 static inline int flip_coin(unsigned *state, unsigned run)
 {
-    return next_random(state) % (3U << run % 3 * 2) == 0;
+    return next_random(state) % (2U << run % 3 * 2) == 0;
+}
+
+/* Later calls are skipped, or their errors would keep most runs from a function's last lines. */
+static inline int calls_allowed(unsigned run)
+{
+    static const int calls[] = {0, 1, 2, 6, 200};
+    return calls[run % 5];
 }
 
 #endif

@@ -45,6 +45,7 @@ typedef struct context {
 static FILE *out;
 static const function *all;
 static unsigned coins, run_number, global;
+static int calls_left;
 static int stack[FUNCTIONS];
 static error errors[MAX_ERRORS];
 static int error_count;
@@ -207,6 +208,8 @@ static ending run_statement(const statement *at, context in)
         show(at->id, in);
         return end;
     case CALL:
+        if (calls_left-- <= 0)
+            return end;
         end = run_function(at->target, operand, &in.frame->own[3], in);
         if (end.how != BY_RETURN)
             return end;
@@ -266,6 +269,7 @@ bool model_run(FILE *file, const function *functions, unsigned run)
     out = file;
     all = functions;
     coins = run_number = run;
+    calls_left = calls_allowed(run);
     global = 0;
     error_count = 0;
     unsigned given = 5;

@@ -75,8 +75,8 @@ static void print_statement(statement *at, int catch_id)
         emit("SHOW(%d);", id);
         break;
     case CALL:
-        emit("%s = f%d(%s, &shared%s); CAIRN_KEEP_FRAME_();", variable, at->target, operand,
-             all[at->target].has_stack_arguments ? ", 1, 2, 3, 4, a, b" : "");
+        emit("if (calls_left-- > 0) { %s = f%d(%s, &shared%s); CAIRN_KEEP_FRAME_(); }", variable,
+             at->target, operand, all[at->target].has_stack_arguments ? ", 1, 2, 3, 4, a, b" : "");
         break;
     case TRY:
         print_try(at, catch_id);

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-enum { FUNCTIONS = 8, VARIABLES = 6, TYPES = 5, MAX_CLAUSES = 3, RUNS = 320 };
+enum { FUNCTIONS = 8, VARIABLES = 6, TYPES = 5, MAX_CLAUSES = 3, RUNS = 480 };
 
 /* Type 0 is cairn_any_error. As in runtime.h. */
 static const int parent_type[TYPES] = {-1, 0, 1, 1, 0};
@@ -51,8 +51,8 @@ typedef struct function {
     bool catches, is_guarded, is_inline, has_stack_arguments;
 } function;
 
-void print_functions(FILE *out, function *functions);
-void print_main(FILE *out, const bool *run_dies);
+void print_functions(FILE *file, function *functions);
+void print_main(FILE *file, const bool *run_dies);
 
 /* Writes what that run must print. Returns whether it ends the process. */
-bool model_run(FILE *out, const function *functions, unsigned run);
+bool model_run(FILE *file, const function *functions, unsigned run);

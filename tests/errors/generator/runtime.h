@@ -20,6 +20,7 @@ CAIRN_ERROR_TYPE(type4, type0);
 #define SHOW(id) show(id, a, b, pair.y, shared, *given, real)
 
 static unsigned coins, run_number, global;
+static int calls_left;
 
 HELPER int flip(void)
 {
@@ -101,6 +102,7 @@ CAIRN_CATCHES static void run_one(unsigned (*first)(unsigned, unsigned *), unsig
 {
     unsigned given = 5;
     coins = run_number = run;
+    calls_left = calls_allowed(run);
     global = 0;
     printf("run %u\n", run);
     CAIRN_TRY {

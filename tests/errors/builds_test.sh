@@ -1,0 +1,71 @@
+#!/usr/bin/env bash
+# The scenarios once more, built and run in the less usual ways.
+source "$(dirname "$0")/../harness/harness.sh"
+
+# build SCENARIO COMPILER FLAG...
+build() {
+    compile_with cairn "${@:2}" -g -D_GNU_SOURCE -pthread "$SUITE_DIR/scenarios/$1.c" -o "$1"
+}
+
+# expect_pass SCENARIO COMPILER FLAG...
+expect_pass() {
+    build "$@"
+    succeed "./$1"
+    expect_match stdout '^passed$'
+}
+
+test_static() {
+    expect_pass threads gcc -O2 -static
+    expect_pass guard gcc -O2 -static
+    expect_pass exhausted gcc -O2 -static-pie
+}
+
+test_link_time_optimisation() {
+    expect_pass blocks gcc -O3 -flto -D_FORTIFY_SOURCE=3 -fcf-protection -fstack-clash-protection
+    expect_pass blocks clang -O3 -flto -fuse-ld=lld -D_FORTIFY_SOURCE=2 -fcf-protection
+}
+
+test_address_sanitizer() {
+    export ASAN_OPTIONS=detect_stack_use_after_return=1
+    expect_pass objects gcc -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+    expect_pass guard clang -O1 -fsanitize=address -DSMALLEST_STACK=256
+}
+
+test_nothing_leaks() {
+    local name
+    for name in objects blocks provider logger; do
+        build "$name" gcc -O1
+        succeed valgrind -q --leak-check=full --error-exitcode=99 --read-inline-info=no "./$name"
+    done
+}
+
+test_opened_by_a_program_without_cairn() {
+    build blocks gcc -O2 -shared -fPIC -Dmain=run_tests
+    gcc -xc - -o host <<<'
+        #include <dlfcn.h>
+        int main(void) { ((int (*)(void))dlsym(dlopen("./blocks", RTLD_NOW), "run_tests"))(); }'
+    succeed ./host
+    expect_match stdout '^passed$'
+}
+
+test_library_needs_no_other_unwinder() {
+    succeed readelf -d "$BUILD_DIR/lib/libcairn.so"
+    expect_match stdout NEEDED
+    expect_no_match stdout libgcc_s
+}
+
+test_headers_have_no_warnings() {
+    local compiler standard level
+    for compiler in gcc clang 'g++ -xc++' 'clang++ -xc++'; do
+        local standards=(c99 c11 c2x) level=-O0
+        [[ $compiler != *++ ]] || standards=(c++11 c++20)
+        for standard in "${standards[@]}"; do
+            # shellcheck disable=SC2046,SC2086
+            succeed $compiler $(pkg-config --cflags cairn) -std=$standard $level -Wall -Wextra \
+                -pedantic -Wshadow -Wconversion -Wvla -Werror -S "$SUITE_DIR/every_macro.c"
+            level=-O2
+        done
+    done
+}
+
+run_tests "$@"

@@ -1,0 +1,158 @@
+/* The recursion limit, and the real stack. */
+// run: ./program
+// output: ^passed$
+// run: ulimit -s 512 && ./program
+// output: ^passed$
+// run: ./program no-descriptors
+// output: ^passed$
+// run: ./program uncaught
+// status: SIGABRT
+// output: ^cairn_recursion_error: the stack is nearly used up
+// output: repeated [0-9]+ times
+// frames: endless@endless < ...
+#include "expect.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <ucontext.h>
+
+#ifndef SMALLEST_STACK
+#define SMALLEST_STACK 16
+#endif
+
+static __thread int deepest;
+
+static int descend(int levels)
+{
+    CAIRN_GUARD;
+    deepest = cairn_recursion_depth();
+    return levels > 1 ? descend(levels - 1) + 1 : 1;
+}
+
+CAIRN_CATCHES static bool reaches(int levels)
+{
+    int before = cairn_recursion_depth();
+    bool has_reached = false;
+    CAIRN_TRY {
+        has_reached = descend(levels) == levels;
+    }
+    CAIRN_CATCH(cairn_recursion_error, e) {
+        EXPECT_TEXT(cairn_trace_frame(cairn_error_trace(e), 0)->function, "descend");
+        EXPECT(cairn_recursion_depth() == before);
+    }
+    CAIRN_END;
+    EXPECT(cairn_recursion_depth() == before);
+    return has_reached;
+}
+
+static void *test_limit_of_ten(void *unused)
+{
+    EXPECT(reaches(10) && !reaches(11) && deepest == 10 && reaches(10));
+    return unused;
+}
+
+static void run_on_stack(size_t kib, void *(*body)(void *), void *argument)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    EXPECT(pthread_attr_setstacksize(&attributes, kib * 1024) == 0);
+    pthread_t thread;
+    EXPECT(pthread_create(&thread, &attributes, body, argument) == 0);
+    pthread_join(thread, NULL);
+}
+
+static void test_within_a_guard(void)
+{
+    CAIRN_GUARD;
+    EXPECT(reaches(9) && !reaches(10));
+    run_on_stack(256, test_limit_of_ten, NULL);
+}
+
+static void in_coroutine(void)
+{
+    EXPECT(cairn_stack_left() == SIZE_MAX);
+    test_limit_of_ten(NULL);
+}
+
+static void test_coroutine(void)
+{
+    static char stack[256 * 1024];
+    ucontext_t caller, coroutine;
+    getcontext(&coroutine);
+    coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    coroutine.uc_link = &caller;
+    makecontext(&coroutine, in_coroutine, 0);
+    swapcontext(&caller, &coroutine);
+}
+
+static __thread size_t least_left;
+
+/* As a frame of that size would be, the room is taken and written before the guard runs. */
+NOT_INLINED static void endless(size_t frame_size)
+{
+    volatile char room[frame_size];
+    room[0] = 1;
+    CAIRN_GUARD; /* @endless */
+    least_left = cairn_stack_left();
+    if (room[0])
+        endless(frame_size);
+}
+
+CAIRN_CATCHES static void *use_up_the_stack(void *frame_size)
+{
+    size_t left = cairn_stack_left();
+    CAIRN_TRY {
+        endless((size_t)frame_size);
+    }
+    CAIRN_CATCH(cairn_recursion_error, e) {
+        EXPECT(strstr(cairn_error_message(e), "stack"));
+        EXPECT(least_left < left / 16 + 2 * (size_t)frame_size + (size_t)40 * 1024);
+    }
+    CAIRN_END;
+    EXPECT(cairn_recursion_depth() == 0 && cairn_stack_left() == left);
+    return NULL;
+}
+
+static void *overflow_uncaught(void *unused)
+{
+    endless(64);
+    return unused;
+}
+
+static void *test_bytes_left(void *unused)
+{
+    EXPECT(cairn_stack_left() < (size_t)256 * 1024 && cairn_stack_left() > (size_t)240 * 1024);
+    return unused;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1 && argv[1][0] == 'u') {
+        cairn_set_recursion_limit(INT_MAX);
+        run_on_stack(32, overflow_uncaught, NULL);
+    }
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    if (argc > 1)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, files.rlim_max});
+    size_t left = cairn_stack_left();
+    setrlimit(RLIMIT_NOFILE, &files);
+
+    EXPECT(cairn_recursion_limit() == 1000 && reaches(1000) && !reaches(1001));
+    cairn_set_recursion_limit(0);
+    EXPECT(!reaches(1));
+    cairn_set_recursion_limit(10);
+    test_limit_of_ten(NULL);
+    test_within_a_guard();
+    test_coroutine();
+    run_on_stack(256, test_bytes_left, NULL);
+
+    cairn_set_recursion_limit(INT_MAX);
+    use_up_the_stack((void *)(left / 7));
+    use_up_the_stack((void *)1024);
+    run_on_stack(SMALLEST_STACK, use_up_the_stack, (void *)16);
+    run_on_stack(128, use_up_the_stack, (void *)16);
+    run_on_stack(4096, use_up_the_stack, (void *)600000);
+    puts("passed");
+}
