@@ -11,7 +11,8 @@
 // once: ^\[inlined\] inlined$
 // once: ^\[0x[0-9a-f]+ in stripped\] warning: wrapped 7$
 // run: ./program threads 2>&1 | cat
-// check: expect_count output '^\[chatter\] (a{5000}|b{5000}|c{5000}|d{5000})$' 400
+// check: expect_count output '^\[chatter\] (a+|b+|c+|d+)$' 400
+// check: expect_equal "$(wc -c <output)" $((400 * 5011))
 // check: expect_count output '' 400
 #include "expect.h"
 
