@@ -1,11 +1,16 @@
 #include "page/page.h"
 
 #include "base/file.h"
+#include "io/memory.h"
 #include "io/message.h"
 #include "io/output.h"
 #include "page/bundle.h"
 
 #include <errno.h>
+#include <libdeflate.h>
+#include <stdlib.h>
+
+enum { GZIP_LEVEL = 3 };
 
 static const char signature[] = "<!doctype html>\n<!-- Written by cairn. -->\n";
 
@@ -50,17 +55,29 @@ static void write_title(writer *out, const char *title)
     write_string(out, "</title>\n");
 }
 
-/* JSON has a '<' only in strings, and nothing else can end a script element. */
+static void write_base64(writer *out, const uint8_t *data, size_t size)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t at = 0; at < size; at += 3) {
+        uint32_t bits = 0;
+        for (size_t i = 0; i < 3; i++)
+            bits = bits << 8 | (at + i < size ? data[at + i] : 0);
+        for (size_t i = 0; i < 4; i++)
+            write_bytes(out, at + i <= size ? &digits[bits >> (18 - 6 * i) & 63] : "=", 1);
+    }
+}
+
+/* gzip makes it small, and in base64 nothing can end the element. */
 static void write_data(writer *out, const char *json, size_t size)
 {
-    const char *end = json + size;
-    write_string(out, "<script id=\"data\" type=\"application/json\">");
-    for (const char *mark; (mark = memchr(json, '<', (size_t)(end - json))); json = mark + 1) {
-        write_bytes(out, json, (size_t)(mark - json));
-        write_string(out, "\\u003c");
-    }
-    write_bytes(out, json, (size_t)(end - json));
+    struct libdeflate_compressor *compressor = allocated(libdeflate_alloc_compressor(GZIP_LEVEL));
+    size_t capacity = libdeflate_gzip_compress_bound(compressor, size);
+    uint8_t *packed = allocate(capacity, 1);
+    write_string(out, "<script id=\"data\" type=\"application/gzip\">");
+    write_base64(out, packed, libdeflate_gzip_compress(compressor, json, size, packed, capacity));
     write_string(out, "</script>\n");
+    free(packed);
+    libdeflate_free_compressor(compressor);
 }
 
 void write_page(const char *name, page_kind kind, const char *title, const char *json, size_t size)
