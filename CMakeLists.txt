@@ -28,11 +28,13 @@ endif()
 
 include(GNUInstallDirs)
 include(preload/crash/StaticFlags.cmake)
+include(preload/record/StaticFlags.cmake)
 include(cmake/BuildTree.cmake)
 include(cmake/cairn-embed.cmake)
 
 add_subdirectory(src)
 add_subdirectory(preload/crash)
+add_subdirectory(preload/record)
 if(CAIRN_COMMAND)
   add_subdirectory(cli)
 endif()

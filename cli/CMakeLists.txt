@@ -24,9 +24,15 @@ target_link_libraries(cairn_cli PUBLIC cairn_internal PkgConfig::jansson ${CMAKE
 
 add_subdirectory(../viewer ${PROJECT_BINARY_DIR}/viewer)
 target_link_libraries(cairn_cli PRIVATE cairn_viewer)
+# `cairn record` finds its hooks relative to itself, when installed as in the build folder.
+file(RELATIVE_PATH way_to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_source_files_properties(calls/recorder/launch.c PROPERTIES
+  COMPILE_DEFINITIONS INSTALLED_LIBRARIES="${way_to_libraries}")
+target_include_directories(cairn_cli PUBLIC ../preload)
 
 add_executable(cairn_command main.c)
 target_link_libraries(cairn_command PRIVATE cairn_cli)
+add_dependencies(cairn_command cairn_record)
 target_link_options(cairn_command PRIVATE LINKER:--as-needed)
 set_target_properties(cairn_command PROPERTIES
   OUTPUT_NAME cairn RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

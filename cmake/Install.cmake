@@ -10,6 +10,7 @@ foreach(target IN ITEMS crash crash_shared crash_static)
   set_target_properties(cairn_${target} PROPERTIES EXPORT_NAME ${target})
 endforeach()
 install(TARGETS cairn cairn_static cairn_crash cairn_crash_shared cairn_crash_static
+                cairn_record cairn_record_static
   EXPORT cairn
   LIBRARY COMPONENT library NAMELINK_COMPONENT development
   ARCHIVE COMPONENT development

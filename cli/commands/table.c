@@ -5,6 +5,12 @@ extern const command run_command;
 extern const command stack_command;
 extern const command resolve_command;
 extern const command embed_command;
+extern const command record_command;
+extern const command report_command;
+extern const command tree_command;
+extern const command graph_command;
+extern const command diff_command;
+extern const command export_command;
 extern const command help_command;
 
 // clang-format off
@@ -13,6 +19,12 @@ const command *const commands[] = {
     &stack_command,
     &resolve_command,
     &embed_command,
+    &record_command,
+    &report_command,
+    &tree_command,
+    &graph_command,
+    &diff_command,
+    &export_command,
     &help_command,
     NULL,
 };

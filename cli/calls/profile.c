@@ -1,0 +1,163 @@
+#include "calls/profile.h"
+
+#include "calls/pair_map.h"
+#include "io/message.h"
+
+#include <stdlib.h>
+
+typedef struct summing {
+    profile *sums;
+    const recorded_thread *thread;
+    pair_map edges;
+    size_t peak_depth_shared; /* how much of the peak's path is still under way */
+    uint64_t first_start, last_end;
+} summing;
+
+/* The edge's index + 1. Most functions have the same caller as last time. */
+static uint32_t edge_into(summing *state, const call *frame)
+{
+    profile *sums = state->sums;
+    uint32_t caller = frame[-1].function, *last = &sums->functions[frame->function].last_edge;
+    if (*last && sums->edges.items[*last - 1].caller == caller)
+        return *last;
+    if (!(*last = pair_map_get(&state->edges, caller, frame->function))) {
+        LIST_ADD(sums->edges, (call_edge){.caller = caller, .callee = frame->function});
+        *last = (uint32_t)sums->edges.count;
+        pair_map_put(&state->edges, caller, frame->function, *last);
+    }
+    return *last;
+}
+
+static void note_peak(summing *state, const call *frame)
+{
+    profile *sums = state->sums;
+    sums->peak_stack_bytes = frame->stack_bytes;
+    sums->peak_thread = state->thread;
+    sums->peak_path.count = state->peak_depth_shared;
+    for (const call *step = frame - (frame->depth - 1 - sums->peak_path.count); step <= frame;
+         step++)
+        LIST_ADD(sums->peak_path, (path_step){step->function, step->stack_bytes});
+    state->peak_depth_shared = frame->depth;
+}
+
+static void enter(void *context, call *frame)
+{
+    summing *state = context;
+    profile *sums = state->sums;
+    function_profile *function = &sums->functions[frame->function];
+    function->calls += !frame->is_resumed;
+    if (frame->depth > 1) {
+        frame->note = edge_into(state, frame);
+        call_edge *edge = &sums->edges.items[frame->note - 1];
+        edge->calls += !frame->is_resumed;
+        edge->is_recursive |= function->active != 0;
+    }
+    if (++function->active > function->max_recursion)
+        function->max_recursion = function->active;
+    if (frame->frame_bytes > function->frame_bytes && !(frame->flags & SITE_INLINED)) {
+        if (frame->flags & SITE_MEASURED)
+            function->frame_bytes = frame->frame_bytes;
+        else
+            function->is_unmeasured = true;
+    }
+    if (frame->depth > sums->max_depth)
+        sums->max_depth = frame->depth;
+    if (frame->stack_bytes > sums->peak_stack_bytes)
+        note_peak(state, frame);
+}
+
+static void leave_outermost(summing *state, const call *frame)
+{
+    state->sums->functions[frame->function].is_outermost = true;
+    state->sums->total += frame->duration;
+    if (frame->start < state->first_start)
+        state->first_start = frame->start;
+    if (frame->start + frame->duration > state->last_end)
+        state->last_end = frame->start + frame->duration;
+}
+
+static void leave(void *context, call *frame)
+{
+    summing *state = context;
+    function_profile *function = &state->sums->functions[frame->function];
+    function->self += self_time(frame);
+    if (--function->active == 0) {
+        function->total += frame->duration;
+        if (frame->note)
+            state->sums->edges.items[frame->note - 1].total += frame->duration;
+    }
+    if (state->peak_depth_shared == frame->depth)
+        state->peak_depth_shared--;
+    if (frame->depth == 1)
+        leave_outermost(state, frame);
+}
+
+void profile_init(profile *sums, recording *run)
+{
+    *sums = (profile){.run = run,
+                      .functions = allocate(run->functions.count, sizeof(function_profile))};
+    summing state = {.sums = sums, .first_start = UINT64_MAX};
+    for (size_t i = 0; i < run->threads.count; i++) {
+        uint64_t before = sums->total;
+        state.thread = &run->threads.items[i];
+        replay_thread(run, state.thread, (call_visitor){enter, leave, NULL}, &state);
+        sums->used_threads += sums->total > before;
+    }
+    pair_map_deinit(&state.edges);
+    for (size_t i = 0; i < run->functions.count; i++) {
+        sums->functions[i].function = &run->functions.items[i];
+        sums->calls += sums->functions[i].calls;
+        sums->used_functions += sums->functions[i].max_recursion != 0;
+    }
+    if (!sums->used_functions)
+        fail("%s holds no calls%s%s", run->path, run->filters ? ": it was made with " : "",
+             run->filters ?: "");
+    sums->elapsed = state.last_end - state.first_start;
+    find_cycles(sums);
+}
+
+void profile_deinit(profile *sums)
+{
+    free(sums->functions);
+    free(sums->edges.items);
+    free(sums->peak_path.items);
+}
+
+uint64_t profile_overhead(const profile *sums)
+{
+    double ns = (double)sums->calls * sums->run->hook_ns + (double)sums->run->paused_ns;
+    return ns < (double)sums->total ? (uint64_t)ns : sums->total;
+}
+
+static uint64_t sort_key(const function_profile *function, function_order order)
+{
+    const uint64_t keys[] = {[BY_TOTAL] = function->total,
+                             [BY_SELF] = function->self,
+                             [BY_CALLS] = function->calls,
+                             [BY_FRAME] = function->frame_bytes,
+                             [BY_RECURSION] = function->max_recursion,
+                             [BY_NAME] = 0};
+    return keys[order];
+}
+
+static int compare_functions(const void *first, const void *second, void *order)
+{
+    const function_profile *a = *(const function_profile *const *)first;
+    const function_profile *b = *(const function_profile *const *)second;
+    uint64_t key_a = sort_key(a, *(function_order *)order);
+    uint64_t key_b = sort_key(b, *(function_order *)order);
+    if (key_a != key_b)
+        return key_a > key_b ? -1 : 1;
+    return strcmp(a->function->label, b->function->label);
+}
+
+const function_profile **sorted_functions(const profile *sums, function_order order)
+{
+    const function_profile **list = allocate(sums->used_functions, sizeof(function_profile *));
+    size_t count = 0;
+    for (size_t i = 0; i < sums->run->functions.count; i++)
+        if (sums->functions[i].max_recursion)
+            list[count++] = &sums->functions[i];
+    qsort_r(list, count, sizeof(function_profile *), compare_functions, &order);
+    return list;
+}

@@ -1,0 +1,190 @@
+#include "calls/recorder/recorder.h"
+
+#include "calls/recorder/launch.h"
+#include "calls/recorder/signals.h"
+#include "io/clock.h"
+#include "io/message.h"
+#include "launch/program.h"
+#include "record/arch/processor.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+enum { PASS_MS = 10, CALIBRATION_CALLS = 500 };
+static const double calibration_seconds = 1e-3;
+
+/* How long a process that the program leaves behind has to make its first call. */
+static const double grace_seconds = 1;
+
+typedef struct clock_reading {
+    uint64_t ticks;
+    double seconds;
+} clock_reading;
+
+/* The closest of several, as any one may be interrupted. */
+static clock_reading read_clocks(void)
+{
+    clock_reading best = {0};
+    for (uint64_t tries = 0, least = UINT64_MAX; tries < 8; tries++) {
+        uint64_t before = read_ticks();
+        double seconds = seconds_now();
+        uint64_t spread = read_ticks() - before;
+        if (spread < least)
+            best = (clock_reading){before + (least = spread) / 2, seconds};
+    }
+    return best;
+}
+
+/* Reading the clock is nearly all that a hook costs. */
+__attribute__((noinline)) static void imitate_hook(void)
+{
+    static volatile uint64_t last;
+    last = read_ticks() - last;
+}
+
+static void add_clock_fields(writer *fields)
+{
+    clock_reading start = read_clocks(), end;
+    double least = 1;
+    do {
+        double before = seconds_now();
+        for (int i = 0; i < 2 * CALIBRATION_CALLS; i++)
+            imitate_hook();
+        end = read_clocks();
+        least = end.seconds - before < least ? end.seconds - before : least;
+    } while (end.seconds - start.seconds < calibration_seconds);
+    add_number(fields,
+               (uint64_t)((double)(end.ticks - start.ticks) / (end.seconds - start.seconds)));
+    add_number(fields, end.ticks);
+    add_number(fields, (uint64_t)(least * 1e12 / CALIBRATION_CALLS));
+}
+
+static void add_filters(writer *fields, const record_settings *settings)
+{
+    const name_filters *by = &settings->filters;
+    const string_list *lists[] = {&by->functions, &by->excluded_functions, &by->files,
+                                  &by->excluded_files};
+    static const char *const options[] = {"function", "exclude", "file", "exclude-file"};
+    size_t start = fields->size;
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (size_t each = 0; each < lists[i]->count; each++)
+            write_format(fields, "--%s %s ", options[i], lists[i]->items[each]);
+    if (settings->max_depth)
+        write_format(fields, "--depth %" PRIu64 " ", settings->max_depth);
+    fields->size -= fields->size > start;
+    write_char(fields, '\0');
+}
+
+static void describe_run(recording_file *file, char **typed, const record_settings *settings)
+{
+    char storage[256];
+    writer fields = writer_to_memory(storage, sizeof storage);
+    add_number(&fields, !settings->has_no_time);
+    add_clock_fields(&fields);
+    for (char **word = typed; *word; word++) {
+        write_string(&fields, *word);
+        write_char(&fields, word[1] ? ' ' : '\0');
+    }
+    add_filters(&fields, settings);
+    write_fields(file, BLOCK_RUN, 0, &fields);
+    writer_deinit(&fields);
+}
+
+static void collect_and_sleep(collector *sink, uint32_t bell)
+{
+    collect(sink, false);
+    if (sink->shared->backlog < BACKLOG_TO_WAKE || sink->file->is_closed)
+        sleep_while_equal(&sink->shared->bell, bell, PASS_MS);
+}
+
+/* Returns its wait status. */
+static int follow_program(collector *sink, pid_t program)
+{
+    for (;;) {
+        uint32_t bell = sink->shared->bell;
+        int status;
+        for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;)
+            if (ended == program)
+                return status;
+        relay_signals(program);
+        collect_and_sleep(sink, bell);
+    }
+}
+
+static bool has_descendants(void)
+{
+    pid_t ended;
+    while ((ended = waitpid(-1, NULL, WNOHANG)) > 0) {
+    }
+    return ended == 0;
+}
+
+/* Orphans become our children, so we know whether there are any. */
+static recording_end follow_descendants(collector *sink)
+{
+    double start = seconds_now(), last_seen = start;
+    for (bool is_told = false;;) {
+        uint32_t bell = sink->shared->bell;
+        double now = seconds_now();
+        bool is_recording = has_recorded_processes(sink);
+        if (is_recording)
+            last_seen = now;
+        if (!has_descendants() || now - last_seen > grace_seconds || sink->file->is_closed)
+            return RECORDING_COMPLETE;
+        if (was_signalled())
+            return is_recording ? RECORDING_INTERRUPTED : RECORDING_COMPLETE;
+        if (is_recording && !is_told && now - start > grace_seconds) {
+            message("recording the processes that the program left running; Ctrl-C ends this");
+            is_told = true;
+        }
+        collect_and_sleep(sink, bell);
+    }
+}
+
+/* False if it has nothing to show. */
+static bool sum_up(const collector *sink, const char *program)
+{
+    if (!sink->names.function_count) {
+        if (!sink->file->is_closed)
+            message("%s made no recorded calls: rebuild it with -finstrument-functions (a static "
+                    "program also needs `pkg-config --static --libs cairn-record`)",
+                    program);
+        return false;
+    }
+    if (!sink->file->is_closed)
+        report_unmatched_patterns(&sink->names);
+    if (!sink->file->is_closed && isatty(STDERR_FILENO))
+        message("recorded to %s; see it with `cairn report`, `tree` or `graph`", sink->file->path);
+    return true;
+}
+
+int record_program(char **words, char **typed, const record_settings *settings)
+{
+    static recording_file file;
+    static collector sink;
+    const name_filters *by = &settings->filters;
+    hold_back_signals();
+    start_witness();
+    recording_file_open(&file, settings->path, settings->max_size);
+    collector_init(&sink, &file, by);
+    sink.shared->is_timed = !settings->has_no_time;
+    sink.shared->max_depth = settings->max_depth < UINT32_MAX ? (uint32_t)settings->max_depth : 0;
+    sink.shared->has_name_filters = by->functions.count || by->excluded_functions.count ||
+                                    by->files.count || by->excluded_files.count;
+    describe_run(&file, typed, settings);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+
+    pid_t program = launch_recorded(words, &sink);
+    catch_signals(&sink.shared->bell);
+    int status = exit_status_of(follow_program(&sink, program));
+    stop_relaying();
+    recording_end end = follow_descendants(&sink);
+    collect(&sink, true);
+    bool has_calls = sum_up(&sink, typed[0]);
+    recording_file_close(&file, end);
+    collector_deinit(&sink);
+    return status == EXIT_SUCCESS && !has_calls ? EXIT_FAILURE : status;
+}

@@ -1,0 +1,15 @@
+/* Runs a program, and records it. */
+#pragma once
+
+#include "calls/recorder/namer.h"
+
+typedef struct record_settings {
+    const char *path;
+    uint64_t max_size;
+    bool has_no_time;
+    uint64_t max_depth; /* 0 for any */
+    name_filters filters;
+} record_settings;
+
+/* Runs `words`; `typed` is the command as the user gave it. Returns the exit status for cairn. */
+int record_program(char **words, char **typed, const record_settings *settings);

@@ -1,0 +1,128 @@
+#include "calls/recorder/recording_file.h"
+
+#include "io/memory.h"
+#include "io/message.h"
+#include "record/events.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum { MAX_NUMBER_SIZE = 10, END_BLOCK_ROOM = sizeof(block_head) + 1 + MAX_NUMBER_SIZE };
+
+static void refuse_other_file(const char *path)
+{
+    struct stat old;
+    if (stat(path, &old) != 0 || !S_ISREG(old.st_mode) || old.st_size == 0)
+        return;
+    file_head head = {0};
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || read(fd, &head, sizeof head) < 0)
+        fail("cannot tell whether %s is a recording: %s", path, strerror(errno));
+    close(fd);
+    if (memcmp(head.magic, RECORDING_MAGIC, sizeof head.magic) != 0)
+        fail("%s is not a recording, so it is left alone: remove it, or name another file with -o",
+             path);
+}
+
+static void stop(recording_file *file)
+{
+    file->is_closed = true;
+    if (file->unplaced)
+        output_file_discard(file->unplaced);
+    file->unplaced = NULL;
+}
+
+static void write_parts(recording_file *file, struct iovec *parts, int count)
+{
+    while (count && !file->is_closed) {
+        ssize_t size = writev(file->fd, parts, count);
+        if (size < 0 && errno != EINTR) {
+            message("cannot write %s: %s; the recording stops here, and the program runs on",
+                    file->path, strerror(errno));
+            stop(file);
+        }
+        size_t done = size < 0 ? 0 : (size_t)size;
+        file->size += done;
+        for (; count && done >= parts->iov_len; parts++, count--)
+            done -= parts->iov_len;
+        if (count)
+            *parts = (struct iovec){(char *)parts->iov_base + done, parts->iov_len - done};
+    }
+}
+
+void recording_file_open(recording_file *file, const char *path, uint64_t max_size)
+{
+    refuse_other_file(path);
+    *file = (recording_file){path, output_file_open(path), .max_size = max_size};
+    file->fd = fcntl(file->unplaced->out.fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    file_head head = {.version = RECORDING_VERSION};
+    memcpy(head.magic, RECORDING_MAGIC, sizeof head.magic);
+    if (file->fd < 0 || write(file->fd, &head, sizeof head) != sizeof head)
+        fail("cannot write %s: %s", path, strerror(errno));
+    file->size = sizeof head;
+}
+
+static void append(recording_file *file, block_kind kind, uint32_t thread, bytes content)
+{
+    block_head head = {kind, thread, (uint32_t)content.size, checksum(content), 0};
+    head.head_check = head_checksum(&head);
+    struct iovec parts[] = {{&head, sizeof head}, {(void *)content.data, content.size}};
+    write_parts(file, parts, COUNT_OF(parts));
+}
+
+void write_block(recording_file *file, block_kind kind, uint32_t thread, bytes content)
+{
+    if (file->is_closed)
+        return;
+    if (kind == BLOCK_EVENTS && file->unplaced) {
+        output_file_commit(file->unplaced);
+        file->unplaced = NULL;
+    }
+    uint64_t used = file->size + sizeof(block_head) + END_BLOCK_ROOM;
+    uint64_t room = used < file->max_size ? file->max_size - used : 0;
+    if (content.size <= room) {
+        append(file, kind, thread, content);
+        return;
+    }
+    if (kind == BLOCK_EVENTS && room)
+        append(file, kind, thread, bytes_slice(content, 0, room));
+    message("%s has reached its size limit of %" PRIu64 " bytes, which --max-size raises; the "
+            "recording stops here, and the program runs on",
+            file->path, file->max_size);
+    recording_file_close(file, RECORDING_SIZE_LIMIT);
+}
+
+void write_fields(recording_file *file, block_kind kind, uint32_t thread, writer *fields)
+{
+    const char *text = allocated(writer_text(fields));
+    if (fields->size)
+        write_block(file, kind, thread, (bytes){(const uint8_t *)text, fields->size});
+    fields->size = 0;
+}
+
+void add_number(writer *fields, uint64_t number)
+{
+    uint8_t code[MAX_NUMBER_SIZE];
+    write_bytes(fields, (char *)code, (size_t)(put_number(code, number) - code));
+}
+
+void add_text(writer *fields, const char *text)
+{
+    write_string(fields, text ? text : "");
+    write_char(fields, '\0');
+}
+
+void recording_file_close(recording_file *file, recording_end end)
+{
+    uint8_t fields[1 + MAX_NUMBER_SIZE];
+    const uint8_t *fields_end = put_number(put_number(fields, end), file->paused_ticks);
+    append(file, BLOCK_END, 0, (bytes){fields, (size_t)(fields_end - fields)});
+    if (file->fd >= 0 && close(file->fd) != 0)
+        message("cannot write %s: %s", file->path, strerror(errno));
+    file->fd = -1;
+    stop(file);
+}

@@ -1,0 +1,146 @@
+/* Turns a thread's events back into calls. */
+#include "calls/blocks.h"
+#include "calls/progress.h"
+#include "record/events.h"
+
+#include <stdlib.h>
+
+typedef struct replay {
+    recording *run;
+    call_visitor visitor;
+    void *context;
+    LIST_OF(call) calls; /* `count` includes the stand-in */
+    uint64_t ticks;      /* since the run began */
+    uint64_t entries;
+    uint64_t gap;
+    bool starts_stack;
+} replay;
+
+static inline uint64_t now(const replay *state)
+{
+    return state->run->is_timed ? ticks_to_ns(state->run, state->ticks) : state->entries;
+}
+
+static inline bool enter(replay *state, uint64_t number, bool is_resumed)
+{
+    if (number >= state->run->sites.count || !state->run->sites.items[number].is_defined)
+        return false;
+    const recorded_site *site = &state->run->sites.items[number];
+    if (state->calls.count == state->calls.capacity)
+        state->calls.items =
+            make_room(state->calls.items, state->calls.count, &state->calls.capacity, sizeof(call));
+    call *frame = &state->calls.items[state->calls.count];
+    bool is_first = state->starts_stack || state->calls.count == 1;
+    *frame = (call){.function = site->function,
+                    .depth = (uint32_t)state->calls.count++,
+                    .frame_bytes = site->frame_bytes,
+                    .flags = site->flags,
+                    .is_resumed = is_resumed,
+                    .stack_bytes =
+                        (is_first ? 0 : frame[-1].stack_bytes + state->gap) + site->frame_bytes,
+                    .start = now(state)};
+    state->gap = 0;
+    state->starts_stack = false;
+    state->entries += !is_resumed;
+    state->visitor.enter(state->context, frame);
+    return true;
+}
+
+static inline bool leave(replay *state, call_end end)
+{
+    if (state->calls.count == 1)
+        return false;
+    call *frame = &state->calls.items[--state->calls.count];
+    frame->end = (uint8_t)end;
+    frame->duration = now(state) - frame->start;
+    frame[-1].callee_time += frame->duration;
+    state->visitor.leave(state->context, frame);
+    return true;
+}
+
+static void advance_to(replay *state, uint64_t clock)
+{
+    uint64_t start = state->run->start_ticks;
+    if (clock > start && clock - start > state->ticks)
+        state->ticks = clock - start;
+}
+
+static bool play_long_event(replay *state, event_code code, uint64_t number)
+{
+    switch (code) {
+    case EVENT_CLOCK:
+        advance_to(state, number);
+        return true;
+    case EVENT_WAIT:
+        state->ticks += number;
+        return true;
+    case EVENT_GAP:
+        state->gap = number;
+        return true;
+    case EVENT_STACK:
+        state->starts_stack = true;
+        return true;
+    case EVENT_ENTER:
+    case EVENT_RESUME:
+        return enter(state, number, code == EVENT_RESUME);
+    case EVENT_ABANDON:
+    case EVENT_SUSPEND:
+        state->ticks += number;
+        return leave(state, code == EVENT_SUSPEND ? CALL_SUSPENDED : CALL_ABANDONED);
+    }
+    return false;
+}
+
+/* False at an event that cannot be. One that is cut short only fails the cursor. */
+static inline __attribute__((always_inline)) bool play_events(replay *state, cursor *in,
+                                                              bool is_timed)
+{
+    for (bool is_sound = true; cursor_left(in);) {
+        uint32_t event = cursor_u8(in);
+        if (event & ENTRY_TAG) {
+            event |= (uint32_t)(is_timed ? cursor_u16(in) : cursor_u8(in)) << 8;
+            state->ticks += event >> ENTRY_TICKS_SHIFT;
+            is_sound = in->failed || enter(state, event >> 1 & (SHORT_SITE_LIMIT - 1), false);
+        } else if (event & RETURN_TAG) {
+            event |= is_timed ? (uint32_t)cursor_u8(in) << 8 : 0;
+            state->ticks += event >> RETURN_TICKS_SHIFT;
+            is_sound = in->failed || leave(state, CALL_RETURNED);
+        } else {
+            uint64_t number = cursor_uleb(in);
+            is_sound = in->failed || play_long_event(state, (event_code)event, number);
+        }
+        if (!is_sound)
+            return false;
+    }
+    return true;
+}
+
+static void play_block(replay *state, uint64_t offset)
+{
+    recording *run = state->run;
+    block_head head;
+    if (!read_block_head(run, offset, &head))
+        fail_damaged(run, offset, "is gone");
+    cursor in = read_block(run, offset, &head);
+    bool is_sound = run->is_timed ? play_events(state, &in, true) : play_events(state, &in, false);
+    if (!is_sound || (in.failed && run->end == RECORDING_COMPLETE))
+        fail_damaged(run, offset, "holds an event that cannot be");
+    run->replayed_bytes += head.size;
+    if (run->shows_progress)
+        show_progress(run->path, run->replayed_bytes % run->event_bytes, run->event_bytes);
+}
+
+void replay_thread(recording *run, const recorded_thread *thread, call_visitor visitor,
+                   void *context)
+{
+    replay state = {.run = run, .visitor = visitor, .context = context};
+    LIST_ADD(state.calls, (call){.function = (uint32_t)NO_FUNCTION});
+    for (size_t i = 0; i < thread->blocks.count && !(visitor.error && *visitor.error); i++)
+        play_block(&state, thread->blocks.items[i]);
+    advance_to(&state, thread->end_ticks);
+    while (leave(&state, CALL_UNFINISHED)) {
+    }
+    free(state.calls.items);
+    if (thread == &run->threads.items[run->threads.count - 1])
+        clear_progress();
+}

@@ -1,0 +1,39 @@
+/* Names, quantities and lines for a reader at a terminal. */
+#pragma once
+
+#include "base/writer.h"
+
+/* Of standard output: $COLUMNS, or its terminal's, or else SIZE_MAX. */
+size_t output_width(void);
+
+/* The columns that printable UTF-8 takes. */
+size_t text_width(const char *text);
+
+/* Writes printable UTF-8; if it is wider than `width`, its end becomes "...". */
+void write_fitted(writer *out, const char *text, size_t width);
+
+/* Any bytes, escaped and fitted. Release it with free(). */
+char *printable(const char *text, size_t width);
+
+/* Escapes the text, breaks it at spaces to the output's width, and ends the line. Lines after the
+ * first are indented two columns more than it. */
+__attribute__((format(printf, 2, 3))) void write_paragraph(writer *out, const char *format, ...);
+
+typedef struct short_text {
+    char text[32];
+} short_text;
+
+/* "742 ns", "5.20 us", "31.4 ms", "120 s": at most DURATION_WIDTH columns, up to a day. */
+enum { DURATION_WIDTH = 7 };
+short_text duration_text(uint64_t ns);
+
+/* Writes it right-aligned in DURATION_WIDTH columns. */
+void write_duration(writer *out, uint64_t ns);
+
+short_text number_text(uint64_t number);
+
+/* "1 call", "2 calls". */
+short_text counted(uint64_t count, const char *noun);
+
+void write_spaces(writer *out, size_t count);
+void write_right_aligned(writer *out, const char *text, size_t width);

@@ -1,0 +1,235 @@
+/* A call's line comes before its callees', but its time is known only after them. So the tree is
+ * held in an outline, which is printed whenever it is full. For the calls that are under way at
+ * such a moment, a first pass has found the times. */
+#include "calls/tree.h"
+
+#include "calls/outline.h"
+#include "calls/progress.h"
+#include "calls/selection.h"
+#include "calls/text.h"
+#include "io/output.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { WINDOW = 1 << 16, INDENT = 2, MAX_INDENT = 60, LEAST_NAME_WIDTH = 24 };
+
+typedef struct open_call {
+    uint32_t node;      /* in the outline, unless it has been printed */
+    uint32_t long_call; /* once it has been printed */
+} open_call;
+
+typedef struct tree_printer {
+    const recording *run;
+    const tree_settings *settings;
+    const bool *is_selected;
+    size_t *label_sizes;
+    const recorded_thread *unannounced;
+    size_t width, max_indent;
+
+    bool is_printing; /* false in the first pass */
+    call_outline outline;
+    LIST_OF(open_call) open;
+    size_t printed_depth;             /* of the open calls that have left the outline */
+    LIST_OF(outline_node) long_calls; /* those, as they end, in order of entry */
+    size_t long_calls_seen, overflows;
+    LIST_OF(size_t) ends;
+    size_t depth_within; /* of all calls from the outermost one that is selected */
+} tree_printer;
+
+/* Past some depth the lines stop moving to the right, and give their depth in figures. */
+static size_t write_indent(const tree_printer *tree, writer *out, size_t level)
+{
+    if (level * INDENT <= tree->max_indent) {
+        write_spaces(out, level * INDENT);
+        return level * INDENT;
+    }
+    short_text depth = number_text(level + 1);
+    write_spaces(out, tree->max_indent);
+    write_format(out, "[%s] ", depth.text);
+    return tree->max_indent + strlen(depth.text) + strlen("[] ");
+}
+
+static void write_remarks(writer *line, const outline_node *node, uint64_t repeats)
+{
+    static const char *const endings[] = {[CALL_RETURNED] = "",
+                                          [CALL_ABANDONED] = " (did not return)",
+                                          [CALL_SUSPENDED] = " (suspended)",
+                                          [CALL_UNFINISHED] = " (unfinished)"};
+    if (repeats > 1)
+        write_format(line, " (%s)", counted(repeats, "time").text);
+    write_format(line, "%s%s", node->is_resumed ? " (resumed)" : "", endings[node->end]);
+}
+
+static void print_line(const tree_printer *tree, const outline_node *node, size_t level,
+                       uint64_t repeats)
+{
+    writer *out = standard_output;
+    size_t used = 0;
+    if (tree->run->is_timed) {
+        write_duration(out, node->value);
+        write_bytes(out, "  ", INDENT);
+        used = DURATION_WIDTH + INDENT;
+    }
+    used += write_indent(tree, out, level);
+    size_t room = used < tree->width ? tree->width - used : 0;
+    bool is_loop = node->function == (uint32_t)NO_FUNCTION;
+    const char *label = is_loop ? "..." : tree->run->functions.items[node->function].label;
+    if (repeats == 1 && !node->is_resumed && !node->end &&
+        tree->label_sizes[node->function] <= room) {
+        write_bytes(out, label, tree->label_sizes[node->function]);
+    } else {
+        char storage[128];
+        writer remarks = writer_to_memory(storage, sizeof storage);
+        write_remarks(&remarks, node, repeats);
+        size_t kept = remarks.size < room * 3 / 4 ? remarks.size : room * 3 / 4;
+        write_fitted(out, label, room - kept);
+        write_fitted(out, allocated(writer_text(&remarks)), kept);
+        writer_deinit(&remarks);
+    }
+    write_char(out, '\n');
+}
+
+/* The time of a loop's calls. */
+static uint64_t loop_time(const outline_node *loop)
+{
+    uint64_t time = 0;
+    for (const outline_node *node = loop + 1; node <= loop + loop->size; node++) {
+        if (node->function != (uint32_t)NO_FUNCTION) {
+            time += node->value;
+            node += node->size;
+        }
+    }
+    return time;
+}
+
+static void print_outline(tree_printer *tree, size_t level)
+{
+    const outline_node *nodes = tree->outline.nodes.items;
+    if (tree->unannounced && tree->outline.nodes.count) {
+        const recorded_thread *thread = tree->unannounced;
+        write_paragraph(standard_output, "thread %u \"%s\" of process %u", thread->tid,
+                        thread->name, thread->pid);
+        tree->unannounced = NULL;
+    }
+    tree->ends.count = 0;
+    for (size_t i = 0; i < tree->outline.nodes.count; i++) {
+        while (tree->ends.count && tree->ends.items[tree->ends.count - 1] < i)
+            tree->ends.count--;
+        outline_node node = nodes[i];
+        uint64_t repeats = 1;
+        if (node.function == (uint32_t)NO_FUNCTION) {
+            repeats = node.value;
+            if (nodes[i + 1].size + 1 == node.size && nodes[i + 1].function != node.function)
+                node = nodes[++i];
+            else
+                node.value = loop_time(&nodes[i]);
+        }
+        print_line(tree, &node, level + tree->ends.count, repeats);
+        if (node.is_open)
+            level++;
+        else if (node.size && tree->ends.count < tree->ends.capacity)
+            tree->ends.items[tree->ends.count++] = i + node.size;
+        else if (node.size)
+            LIST_ADD(tree->ends, i + node.size);
+    }
+    if (standard_output->error)
+        flush_standard_output();
+}
+
+static void empty_outline(tree_printer *tree)
+{
+    tree->overflows++;
+    for (size_t i = tree->printed_depth; i < tree->open.count; i++) {
+        open_call *each = &tree->open.items[i];
+        each->long_call = (uint32_t)tree->long_calls_seen++;
+        if (tree->is_printing)
+            tree->outline.nodes.items[each->node] = tree->long_calls.items[each->long_call];
+        else
+            LIST_ADD(tree->long_calls, (outline_node){0});
+    }
+    if (tree->is_printing)
+        print_outline(tree, tree->printed_depth);
+    tree->printed_depth = tree->open.count;
+    tree->outline.nodes.count = tree->outline.entries.count = 0;
+}
+
+static void enter(void *context, call *frame)
+{
+    tree_printer *tree = context;
+    if (!tree->depth_within && tree->is_selected && !tree->is_selected[frame->function])
+        return;
+    if (++tree->depth_within > tree->settings->max_depth && tree->settings->max_depth)
+        return;
+    if (tree->outline.nodes.count >= WINDOW)
+        empty_outline(tree);
+    if (tree->open.count == tree->open.capacity)
+        tree->open.items =
+            make_room(tree->open.items, tree->open.count, &tree->open.capacity, sizeof(open_call));
+    tree->open.items[tree->open.count++].node = outline_open(&tree->outline, frame);
+}
+
+static void leave(void *context, call *frame)
+{
+    tree_printer *tree = context;
+    if (!tree->depth_within || tree->depth_within-- > tree->open.count)
+        return;
+    const open_call *ending = &tree->open.items[tree->open.count - 1];
+    if (tree->open.count > tree->printed_depth) {
+        tree->open.count--;
+        uint32_t first_sibling = tree->open.count > tree->printed_depth ? ending[-1].node + 1 : 0;
+        outline_close(&tree->outline, ending->node, frame, first_sibling,
+                      !tree->settings->is_unfolded);
+        return;
+    }
+    tree->long_calls.items[ending->long_call] = (outline_node){
+        frame->duration, frame->function, 0, frame->end & 3U, frame->is_resumed, true};
+    empty_outline(tree);
+    tree->printed_depth = --tree->open.count;
+}
+
+static void print_thread(tree_printer *tree, recording *run, const recorded_thread *thread,
+                         bool may_show_progress)
+{
+    tree->unannounced = run->threads.count > 1 ? thread : NULL;
+    tree->is_printing = false;
+    tree->long_calls.count = tree->long_calls_seen = tree->overflows = 0;
+    run->shows_progress = may_show_progress;
+    replay_thread(run, thread, (call_visitor){enter, leave, NULL}, tree);
+    clear_progress();
+    tree->is_printing = true;
+    if (tree->overflows) {
+        tree->outline.nodes.count = tree->outline.entries.count = tree->long_calls_seen = 0;
+        run->shows_progress = leaves_terminal_free(STDOUT_FILENO);
+        replay_thread(run, thread, (call_visitor){enter, leave, NULL}, tree);
+    }
+    empty_outline(tree);
+}
+
+void print_tree(recording *run, const tree_settings *settings)
+{
+    require_thread(run, settings->thread);
+    tree_printer tree = {.run = run,
+                         .settings = settings,
+                         .is_selected = select_functions(run, settings->function),
+                         .label_sizes = allocate(run->functions.count, sizeof(size_t)),
+                         .width = output_width()};
+    size_t spare = tree.width > LEAST_NAME_WIDTH ? tree.width - LEAST_NAME_WIDTH : 0;
+    tree.max_indent =
+        spare * 2 / 3 < MAX_INDENT && spare < SIZE_MAX / 2 ? spare * 2 / 3 : MAX_INDENT;
+    for (size_t i = 0; i < run->functions.count; i++)
+        tree.label_sizes[i] = strlen(run->functions.items[i].label);
+    bool may_show_progress = true;
+    for (size_t i = 0; i < run->threads.count; i++) {
+        if (is_thread_selected(&run->threads.items[i], settings->thread)) {
+            print_thread(&tree, run, &run->threads.items[i], may_show_progress);
+            may_show_progress = leaves_terminal_free(STDOUT_FILENO);
+        }
+    }
+    void *scraps[] = {(bool *)tree.is_selected, tree.label_sizes,
+                      tree.outline.nodes.items, tree.outline.entries.items,
+                      tree.open.items,          tree.long_calls.items,
+                      tree.ends.items};
+    for (size_t i = 0; i < COUNT_OF(scraps); i++)
+        free(scraps[i]);
+}

@@ -1,0 +1,140 @@
+/* The two functions that -finstrument-functions calls. Each has three speeds: the plain call, which
+ * is straight-line code; any call that plainly nests in the last; and the slow path. */
+#include "nesting.h"
+
+#define HOOK __attribute__((visibility("default"), aligned(64)))
+#define NOINLINE static __attribute__((noinline))
+
+#define HOOK_PARAMETERS uintptr_t function, uintptr_t returns_to, uintptr_t sp, uintptr_t fp
+#define HOOK_ARGUMENTS function, returns_to, sp, fp
+#define HOOK_CALL ((hook_call){function, returns_to, return_address_of_frame(sp), sp, fp})
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+void __cyg_profile_func_enter(void *callee, void *return_address);
+void __cyg_profile_func_exit(void *callee, void *return_address);
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+typedef enum outcome { ENTRY = 0, RETURN = 1, IS_COMMITTED = 2 } outcome;
+
+/* `held` is the lane that the hook has just let go of, if any. */
+NOINLINE void finish_slowly(HOOK_PARAMETERS, lane *held, outcome state)
+{
+    bool is_recorded = state & IS_COMMITTED;
+    if (held && held->interrupted == sp && !release_interrupted_lane(held))
+        is_recorded = false;
+    if (!is_recorded && (current_lane || !link_is_off))
+        run_slow_path(state & RETURN ? record_return : record_entry, &HOOK_CALL);
+}
+
+INLINE void hold(lane *to, uintptr_t sp)
+{
+    to->busy = sp;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+INLINE void let_go(HOOK_PARAMETERS, lane *to, outcome state)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    to->busy = 0;
+    if (UNLIKELY(!(state & IS_COMMITTED) || to->interrupted))
+        finish_slowly(HOOK_ARGUMENTS, to, state);
+}
+
+NOINLINE void enter_nested(HOOK_PARAMETERS, lane *to)
+{
+    lane_position at = position_of(to);
+    const shadow_frame *top = top_frame(to, at);
+    shadow_frame frame = {.sp = sp, .site = known_site(&HOOK_CALL), .returns_to = returns_to};
+    bool fits = frame.site && has_room(to, at) && at < to->deepest && follows_top(top, &frame);
+    if (fits)
+        append_entry(to, frame, gap_below(top, &frame), EVENT_ENTER);
+    let_go(HOOK_ARGUMENTS, to, fits ? ENTRY | IS_COMMITTED : ENTRY);
+}
+
+NOINLINE void return_nested(HOOK_PARAMETERS, lane *to)
+{
+    lane_position at = position_of(to);
+    bool fits = has_room(to, at) && returns_from_top(top_frame(to, at), &HOOK_CALL);
+    if (fits)
+        append_return(to);
+    let_go(HOOK_ARGUMENTS, to, fits ? RETURN | IS_COMMITTED : RETURN);
+}
+
+/* False if the event needs its long form. */
+INLINE bool commit_short(lane *to, lane_position next, uint32_t event, size_t size,
+                         uint64_t ticks_limit, int ticks_shift)
+{
+    uint8_t *out = to->chunk.data + (uint32_t)next;
+    if (to->mode == LANE_TIMED) {
+        uint64_t now = read_ticks(), ticks = now - to->ticks;
+        if (UNLIKELY(ticks >= ticks_limit))
+            return false;
+        to->ticks = now;
+        event |= (uint32_t)ticks << ticks_shift;
+    } else if (LIKELY(to->mode == 0)) {
+        size--;
+    } else {
+        return false;
+    }
+    memcpy(out, &event, sizeof event);
+    commit(to, next + size);
+    return true;
+}
+
+INLINE bool enter_plainly(lane *to, uintptr_t function, uintptr_t returns_to, uintptr_t sp)
+{
+    lane_position at = position_of(to);
+    shadow_frame *top = top_frame(to, at);
+    const site *entered = (const site *)cache_get(&sites_by_address, return_address_of_frame(sp));
+    if (UNLIKELY(!entered || entered->function != function || sp + entered->quick_step != top->sp ||
+                 !has_room(to, at) || at >= to->deepest))
+        return false;
+    top[1] = (shadow_frame){.sp = sp, .site = entered, .returns_to = returns_to};
+    return commit_short(to, at + ONE_FRAME, entered->short_entry, ENTRY_SIZE, ENTRY_TICKS_LIMIT,
+                        ENTRY_TICKS_SHIFT);
+}
+
+INLINE bool return_plainly(lane *to, uintptr_t function, uintptr_t returns_to, uintptr_t sp)
+{
+    lane_position at = position_of(to);
+    const shadow_frame *top = top_frame(to, at);
+    if (UNLIKELY(top->site->function != function || !has_room(to, at) ||
+                 entry_sp(top, sp, return_address_of_frame(sp) == returns_to) != top->sp))
+        return false;
+    return commit_short(to, at - ONE_FRAME, RETURN_TAG, RETURN_SIZE, RETURN_TICKS_LIMIT,
+                        RETURN_TICKS_SHIFT);
+}
+
+#define BEGIN_HOOK                                                                  \
+    uintptr_t function = (uintptr_t)callee, returns_to = (uintptr_t)return_address; \
+    uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();                                \
+    const uintptr_t *saved_fp = __builtin_frame_address(0);                         \
+    lane *to = current_lane
+
+HOOK void __cyg_profile_func_enter(void *callee, void *return_address)
+{
+    BEGIN_HOOK;
+    if (UNLIKELY(!to || to->busy)) {
+        finish_slowly(function, returns_to, sp, *saved_fp, NULL, ENTRY);
+        return;
+    }
+    hold(to, sp);
+    if (LIKELY(enter_plainly(to, function, returns_to, sp)))
+        let_go(function, returns_to, sp, *saved_fp, to, ENTRY | IS_COMMITTED);
+    else
+        enter_nested(function, returns_to, sp, *saved_fp, to);
+}
+
+HOOK void __cyg_profile_func_exit(void *callee, void *return_address)
+{
+    BEGIN_HOOK;
+    if (UNLIKELY(!to || to->busy)) {
+        finish_slowly(function, returns_to, sp, *saved_fp, NULL, RETURN);
+        return;
+    }
+    hold(to, sp);
+    if (LIKELY(return_plainly(to, function, returns_to, sp)))
+        let_go(function, returns_to, sp, *saved_fp, to, RETURN | IS_COMMITTED);
+    else
+        return_nested(function, returns_to, sp, *saved_fp, to);
+}

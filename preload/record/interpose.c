@@ -1,0 +1,53 @@
+/* The two things that the hooks cannot see for themselves: a jump out of calls that are all inlined
+ * into one frame, and a library that is closed. Each call is passed on unchanged. */
+
+#include "notices.h"
+
+#include <dlfcn.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,bugprone-macro-parentheses)
+#ifdef CAIRN_STATIC
+#define INTERPOSE(result, name, parameters) \
+    result __real_##name parameters;        \
+    result __wrap_##name parameters;        \
+    static __typeof__(__real_##name) *const real_##name = __real_##name
+#define REAL(name) real_##name
+#else
+/* Looked up at the start, as a jump may come from a signal handler. The __wrap_ names serve a link
+ * that was given the static library's flags. */
+#define INTERPOSE(result, name, parameters)                                                     \
+    EXPORT result __wrap_##name parameters;                                                     \
+    EXPORT result own_##name parameters __asm__(#name) __attribute__((alias("__wrap_" #name))); \
+    static __typeof__(__wrap_##name) *real_##name;                                              \
+    __attribute__((constructor(101))) static void find_##name(void)                             \
+    {                                                                                           \
+        real_##name = (__typeof__(real_##name))dlsym(RTLD_NEXT, #name);                         \
+    }                                                                                           \
+    static void find_##name(void)
+#define REAL(name) (real_##name ? real_##name : (find_##name(), real_##name))
+#endif
+
+#define INTERPOSE_JUMP(name)                           \
+    INTERPOSE(void, name, (void *context, int value)); \
+    void __wrap_##name(void *context, int value)       \
+    {                                                  \
+        cairn_record_note_jump();                      \
+        REAL(name)(context, value);                    \
+    }
+
+INTERPOSE_JUMP(longjmp)
+INTERPOSE_JUMP(_longjmp)
+INTERPOSE_JUMP(siglongjmp)
+INTERPOSE_JUMP(__longjmp_chk)
+
+INTERPOSE(int, dlclose, (void *library));
+
+int __wrap_dlclose(void *library)
+{
+    int result = REAL(dlclose)(library);
+    cairn_record_note_unload();
+    return result;
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,bugprone-macro-parentheses)

@@ -1,0 +1,251 @@
+#include "link.h"
+
+#include "arch/processor.h"
+#include "base/once.h"
+#include "base/writer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/shm.h>
+
+enum { MAX_BACKLOG = 96, CHECK_RECORDER_MS = 100 };
+
+channel *shared;
+atomic_bool link_is_off;
+
+static int channel_id = -1;
+static uint64_t channel_token;
+static _Atomic(uint8_t *) segments[MAX_SEGMENTS];
+
+void link_read_setting(void)
+{
+    /* The loader may call the program's own malloc before there is an environment. */
+    if (channel_id >= 0 || !environ)
+        return;
+    char *rest = secure_getenv(CHANNEL_VARIABLE);
+    int id = rest ? (int)strtol(rest, &rest, 10) : -1;
+    if (id < 0 || *rest != ':') {
+        link_is_off = true;
+        return;
+    }
+    channel_token = strtoull(rest + 1, NULL, 10);
+    channel_id = id;
+}
+
+bool link_give_up(const char *cause)
+{
+    if (atomic_exchange(&link_is_off, true) || !cause)
+        return false;
+    char storage[256];
+    writer out = writer_to_fd(STDERR_FILENO, storage, sizeof storage);
+    write_format(&out, "cairn: process %d is not recorded from here on: %s\n", getpid(), cause);
+    writer_deinit(&out);
+    return false;
+}
+
+/* A segment that is gone belonged to a recording that has ended, which is no news. */
+static void *attach_segment(int id)
+{
+    void *memory = shmat(id, NULL, 0);
+    if (memory != (void *)-1)
+        return memory;
+    link_give_up(errno == EACCES   ? "it runs as another user than the recorder"
+                 : errno == ENOMEM ? "it is out of memory"
+                                   : NULL);
+    return NULL;
+}
+
+bool link_attach(void)
+{
+    link_read_setting();
+    if (shared || link_is_off || channel_id < 0)
+        return shared && !link_is_off;
+    channel *found = attach_segment(channel_id);
+    if (found && found->token != channel_token)
+        link_give_up(NULL);
+    else if (found && found->version != CHANNEL_VERSION)
+        link_give_up("it was linked with another release of cairn-record");
+    channel *none = NULL;
+    if (found && (link_is_off || !__atomic_compare_exchange_n(&shared, &none, found, false,
+                                                              __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)))
+        shmdt(found);
+    return !link_is_off;
+}
+
+static bool recorder_is_listening(void)
+{
+    if (shared->is_stopped || (shared->recorder & FUTEX_OWNER_DIED))
+        link_give_up(NULL);
+    return !link_is_off;
+}
+
+/* `seen` was read before the caller found that it has to wait. */
+static bool wait_for_pass(uint32_t seen)
+{
+    advance_and_wake(&shared->bell);
+    sleep_while_equal(&shared->passes, seen, CHECK_RECORDER_MS);
+    return recorder_is_listening();
+}
+
+#define WAIT_UNTIL(condition)                                     \
+    ({                                                            \
+        uint32_t seen_;                                           \
+        bool is_met_;                                             \
+        do                                                        \
+            seen_ = shared->passes;                               \
+        while (!(is_met_ = (condition)) && wait_for_pass(seen_)); \
+        is_met_;                                                  \
+    })
+
+static bool claim(_Atomic uint32_t *state, uint32_t claimed)
+{
+    uint32_t unused = 0;
+    return *state == 0 && atomic_compare_exchange_strong(state, &unused, claimed);
+}
+
+static uint8_t *chunk_data(uint32_t index)
+{
+    uint32_t segment = index / SEGMENT_CHUNKS;
+    for (uint32_t count = shared->chunk_count; count <= index;)
+        if (atomic_compare_exchange_weak(&shared->chunk_count, &count, index + 1))
+            break;
+    if (!segments[segment] && WAIT_UNTIL(shared->segment_count > segment)) {
+        uint8_t *memory = attach_segment(shared->segments[segment]);
+        if (memory && PUBLISH_ONCE(&segments[segment], memory) != memory)
+            shmdt(memory);
+    }
+    uint8_t *start = segments[segment];
+    return start ? start + (size_t)(index % SEGMENT_CHUNKS) * CHUNK_SIZE : NULL;
+}
+
+static void describe_thread(chunk_head *head, uint32_t *thread)
+{
+    static _Thread_local int32_t pid, tid;
+    static _Thread_local bool has_foreign_ids;
+    head->is_first = *thread == 0;
+    if (head->is_first) {
+        *thread = ++shared->threads;
+        pid = getpid();
+        tid = gettid();
+        uint64_t namespace = own_pid_namespace();
+        has_foreign_ids = !namespace || namespace != shared->pid_namespace;
+    }
+    head->thread = *thread;
+    head->pid = pid;
+    head->tid = tid;
+    head->has_foreign_ids = has_foreign_ids;
+    prctl(PR_GET_NAME, head->name);
+}
+
+bool chunk_open(chunk *fresh, uint32_t *thread)
+{
+    if (!recorder_is_listening() || !WAIT_UNTIL(shared->backlog < MAX_BACKLOG))
+        return false;
+    uint32_t index = 0;
+    while (index < MAX_CHUNKS && !claim(&shared->chunks[index].state, CHUNK_CLAIMED))
+        index++;
+    if (index == MAX_CHUNKS)
+        return link_give_up("the run has too many threads at once");
+    *fresh = (chunk){&shared->chunks[index], chunk_data(index)};
+    chunk_head *head = fresh->head;
+    if (!fresh->data) {
+        head->state = 0;
+        return false;
+    }
+    describe_thread(head, thread);
+    head->is_last = false;
+    head->size = 0;
+    head->exit_ticks = head->paused_ticks = 0;
+    head->ticket = shared->tickets++;
+    head->state = CHUNK_OPEN;
+    return true;
+}
+
+void chunk_seal(chunk full, uint32_t size, uint32_t flags)
+{
+    if (full.head->is_last)
+        prctl(PR_GET_NAME, full.head->name);
+    full.head->sealed_size = size;
+    full.head->state |= CHUNK_SEALED | flags;
+    if (++shared->backlog == BACKLOG_TO_WAKE)
+        advance_and_wake(&shared->bell);
+}
+
+void announce_exit(void)
+{
+    int32_t pid = getpid();
+    for (uint32_t i = 0; shared && i < shared->chunk_count; i++)
+        if (shared->chunks[i].state == CHUNK_OPEN && shared->chunks[i].pid == pid)
+            shared->chunks[i].exit_ticks = read_ticks();
+}
+
+static module_note *claim_module_note(void)
+{
+    for (size_t i = 0; i < MODULE_NOTES; i++)
+        if (claim(&shared->module_notes[i].state, NOTE_CLAIMED))
+            return &shared->module_notes[i];
+    return NULL;
+}
+
+/* Waits for the recorder to open the file, which the program may be about to delete. */
+static uint32_t announce_module(const module *loaded)
+{
+    module_note *note;
+    if (!WAIT_UNTIL((note = claim_module_note()) != NULL))
+        return 0;
+    size_t path_size = strnlen(loaded->path, sizeof note->path - 1);
+    memcpy(note->path, loaded->path, path_size);
+    note->path[path_size] = '\0';
+    note->build_id_size =
+        loaded->build_id.size <= MAX_BUILD_ID_SIZE ? (uint32_t)loaded->build_id.size : 0;
+    if (note->build_id_size)
+        memcpy(note->build_id, loaded->build_id.data, note->build_id_size);
+    note->pid = getpid();
+    note->state = NOTE_POSTED;
+    if (!WAIT_UNTIL(note->state == NOTE_ANSWERED))
+        return 0;
+    uint32_t number = note->number;
+    note->state = NOTE_FREE;
+    return number;
+}
+
+uint32_t module_number(const module *loaded)
+{
+    static cache numbers;
+    if (!loaded)
+        return 0;
+    uint32_t number = (uint32_t)cache_get(&numbers, (uintptr_t)loaded);
+    if (!number && (number = announce_module(loaded)))
+        cache_put(&numbers, &process_arena, (uintptr_t)loaded, number);
+    return number;
+}
+
+static site_note *claim_site_note(uint32_t number)
+{
+    for (uint32_t i = 0; i < SITE_NOTES; i++) {
+        site_note *note = &shared->site_notes[(number + i) % SITE_NOTES];
+        if (claim(&note->state, NOTE_CLAIMED))
+            return note;
+    }
+    return NULL;
+}
+
+bool announce_site(site_note *site)
+{
+    site->number = shared->sites++;
+    site->verdict = VERDICT_SELECTED;
+    site->state = NOTE_CLAIMED;
+    site_note *note;
+    if (link_is_off || !WAIT_UNTIL((note = claim_site_note(site->number)) != NULL))
+        return false;
+    *note = *site;
+    note->state = NOTE_POSTED;
+    if (!shared->has_name_filters)
+        return true;
+    if (!WAIT_UNTIL(note->state == NOTE_ANSWERED))
+        return false;
+    site->verdict = note->verdict;
+    note->state = NOTE_FREE;
+    return true;
+}

@@ -1,0 +1,40 @@
+/* A recorded process's end of the channel. What may wait gives up once the recorder has stopped or
+ * died. All of it is for the slow path: it changes errno. */
+#pragma once
+
+#include "channel.h"
+#include "space/space.h"
+
+/* NULL until link_attach has succeeded. */
+extern channel *shared;
+
+/* Set for good once this process is known to have nothing more to record. */
+extern atomic_bool link_is_off;
+
+/* Remembers the environment's setting, which the program may clear before its first call. */
+void link_read_setting(void);
+
+bool link_attach(void);
+
+/* Turns the link off, with a message unless `cause` is NULL. Returns false. */
+bool link_give_up(const char *cause);
+
+typedef struct chunk {
+    chunk_head *head;
+    uint8_t *data;
+} chunk;
+
+/* `*thread` is 0 for a new thread, which is given its number. */
+bool chunk_open(chunk *fresh, uint32_t *thread);
+
+/* Hands it to the recorder. `flags` is CHUNK_PINNED or 0. */
+void chunk_seal(chunk full, uint32_t size, uint32_t flags);
+
+/* Tells the recorder when the threads of this process were last running. */
+void announce_exit(void);
+
+/* 0 if the recorder is gone, or if `loaded` is NULL. */
+uint32_t module_number(const module *loaded);
+
+/* Fills in the note's number and verdict. */
+bool announce_site(site_note *site);

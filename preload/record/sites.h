@@ -1,0 +1,60 @@
+/* The places from which the entry hook is called: one for each function, and one for each copy of
+ * it that was inlined. What never changes about a call is learnt once, and kept here. */
+#pragma once
+
+#include "arch/processor.h"
+#include "base/cache.h"
+
+/* What a hook knows of the code that called it. */
+typedef struct hook_call {
+    uintptr_t function;
+    uintptr_t returns_to; /* what that code's frame returns to */
+    uintptr_t pc, sp, fp;
+} hook_call;
+
+typedef struct site {
+    uintptr_t function;   /* 0 once its library is closed */
+    uintptr_t quick_step; /* frame_bytes, or a value that never fits if it has no short entry */
+    uint32_t short_entry;
+    uint32_t number;
+    uint32_t frame_bytes; /* 0 if it is inlined */
+    uint8_t verdict;
+    bool may_vary;  /* as the size of a realigned frame does; then each size is a site */
+    uintptr_t host; /* the start of the machine code that it lies in */
+    uintptr_t pc;
+    uint32_t load_number;
+    struct site *other; /* at the same address */
+    struct site *next_unloadable;
+} site;
+
+/* The newest site at each address. */
+extern cache sites_by_address;
+
+/* NULL if it is new. */
+static inline const site *known_site(const hook_call *call)
+{
+    const site *each = (const site *)cache_get(&sites_by_address, call->pc);
+    while (each && (each->function != call->function ||
+                    (each->may_vary &&
+                     return_address_of_frame(call->sp + each->frame_bytes) != call->returns_to)))
+        each = each->other;
+    return each;
+}
+
+/* The machine's frame that called the entry hook. */
+typedef struct measured_frame {
+    uintptr_t cfa;
+    uintptr_t host;
+    bool is_measured; /* else it has no unwind tables, and `cfa` is a guess */
+    bool may_vary;
+} measured_frame;
+
+measured_frame measure_frame(const hook_call *call);
+
+/* NULL if the recording is over. */
+const site *add_site(const hook_call *call, const measured_frame *frame, bool is_inlined);
+
+struct walker;
+
+/* Starts a walk at the frame that the hook returns to. */
+bool walk_from_hook(struct walker *walk, const hook_call *call);

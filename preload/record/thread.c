@@ -1,0 +1,329 @@
+#include "thread.h"
+
+#include "base/once.h"
+#include "notices.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
+
+enum { OWN_STACK_SIZE = 128 * 1024, FIRST_FRAMES_SIZE = 16 * 1024 };
+
+_Thread_local lane *current_lane;
+_Thread_local thread *this_thread;
+
+/* These outlast `this_thread`, since destructors may make calls after ours has run. */
+static _Thread_local uint32_t thread_number;
+static _Thread_local int32_t numbered_in; /* that process */
+static _Thread_local bool is_in_slow_path;
+
+static const uint32_t no_room = 0;
+static const site no_site;
+static pthread_key_t end_key;
+static bool has_end_key;
+
+/* The kernel zeroes this page in a child, however it was forked. So no hook there can write to the
+ * parent's chunk, and none has to ask. */
+typedef struct process_page {
+    uint32_t chunk_limit;
+    int32_t pid;
+} process_page;
+
+static _Atomic(process_page *) page;
+
+static process_page *new_process_page(void)
+{
+    process_page *made = pages_alloc(sizeof *made);
+    if (made)
+        madvise(made, sizeof *made, MADV_WIPEONFORK);
+    return made;
+}
+
+static bool open_chunk(thread *self)
+{
+    lane *to = self->lane;
+    lane_position at = position_of(to) >> 32 << 32;
+    if (!chunk_open(&to->chunk, &thread_number)) {
+        to->chunk.head = NULL;
+        return false;
+    }
+    /* A chunk names its own time, as an interrupted hook may have left `ticks` ahead. */
+    if (!to->ticks)
+        to->ticks = lane_clock(to);
+    commit(to, at + (size_t)(put_event(to->chunk.data, EVENT_CLOCK, to->ticks) - to->chunk.data));
+    return true;
+}
+
+static bool grow_frames(thread *self)
+{
+    lane *to = self->lane;
+    size_t size = self->frames_size ? 2 * self->frames_size : FIRST_FRAMES_SIZE;
+    /* The old ones stay, for an interrupted hook to write to. */
+    char *memory =
+        size <= INT32_MAX ? arena_alloc(&self->memory, size + sizeof(shadow_frame)) : NULL;
+    if (!memory)
+        return false;
+    char *frames = memory + -(uintptr_t)memory % sizeof(shadow_frame);
+    if (self->frames_size)
+        memcpy(frames, to->frames, self->frames_size);
+    else
+        *(shadow_frame *)frames = (shadow_frame){.site = &no_site};
+    to->frames = frames;
+    to->deepest = (size / sizeof(shadow_frame) - 1) * ONE_FRAME;
+    self->frames_size = size;
+    return true;
+}
+
+bool make_room(thread *self)
+{
+    lane *to = self->lane;
+    lane_position at = position_of(to);
+    if (at >= to->deepest && !grow_frames(self))
+        return link_give_up("it is out of memory");
+    if (to->chunk.head && (uint32_t)at < CHUNK_LIMIT)
+        return true;
+    if (to->chunk.head)
+        chunk_seal(to->chunk, (uint32_t)at, 0);
+    return open_chunk(self);
+}
+
+bool leave_call(thread *self, event_code code, uint64_t ticks)
+{
+    if (!make_room(self))
+        return false;
+    lane *to = self->lane;
+    lane_position at = position_of(to);
+    uint8_t *start = to->chunk.data + (uint32_t)at, *out = start;
+    if (!(top_frame(to, at)->flags & IS_HIDDEN))
+        out = put_event(out, code, ticks_until(to, ticks));
+    commit(to, at - ONE_FRAME + (size_t)(out - start));
+    return true;
+}
+
+bool release_interrupted_lane(lane *old)
+{
+    bool was_recorded = position_of(old) == old->sealed_position;
+    if (old->chunk.head)
+        old->chunk.head->state &= ~(uint32_t)CHUNK_PINNED;
+    old->busy = old->interrupted = 0;
+    return was_recorded;
+}
+
+/* A handler that left by siglongjmp never comes back, but its lane can be used again only once the
+ * stack has been seen to be overwritten. */
+static lane *spare_lane(thread *self, uintptr_t sp_in_use)
+{
+    lane *spare = NULL;
+    for (lane **link = &self->old_lanes, *each; (each = *link);) {
+        uintptr_t sp = each->interrupted;
+        if (sp && (sp == sp_in_use || !self_is_readable(sp - sizeof sp, sizeof sp) ||
+                   return_address_of_frame(sp) != each->hook_return))
+            release_interrupted_lane(each);
+        if (!spare && !each->busy && !each->interrupted) {
+            spare = each;
+            *link = each->next;
+        } else {
+            link = &each->next;
+        }
+    }
+    return spare ? spare : arena_alloc(&self->memory, sizeof *spare);
+}
+
+/* If the interrupted hook resumes, it writes past the end of a sealed chunk and above the shadow
+ * stack, and then tries again. */
+static bool take_over_lane(thread *self, bool owns_chunk)
+{
+    lane *old = self->lane, *fresh = spare_lane(self, old->busy);
+    if (!fresh)
+        return link_give_up("it is out of memory");
+    old->sealed_position = position_of(old);
+    if (owns_chunk && old->chunk.head)
+        chunk_seal(old->chunk, (uint32_t)old->sealed_position, CHUNK_PINNED);
+    *fresh = *old;
+    fresh->busy = 0;
+    fresh->chunk.head = NULL;
+    old->interrupted = old->busy;
+    if (self_is_readable(old->busy - sizeof old->busy, sizeof old->busy))
+        old->hook_return = return_address_of_frame(old->busy);
+    old->next = self->old_lanes;
+    self->old_lanes = old;
+    self->lane = fresh;
+    return true;
+}
+
+/* In a forked child, the calls that were under way go on as those of a new thread. */
+static bool resume_after_fork(thread *self)
+{
+    lane *to = self->lane;
+    for (lane *old = self->old_lanes; old; old = old->next)
+        old->chunk.head = NULL;
+    size_t depth = depth_of(self);
+    to->chunk.head = NULL;
+    to->position = to->ticks = 0;
+    for (size_t i = 1; i <= depth; i++) {
+        if (!make_room(self))
+            return false;
+        shadow_frame frame = frames_of(self)[i];
+        frame.flags &= STARTS_STACK | STARTS_COROUTINE;
+        frame.hidden_bytes = 0;
+        append_entry(to, frame, gap_below(&frames_of(self)[i - 1], &frame), EVENT_RESUME);
+    }
+    return true;
+}
+
+static bool start_lane(thread *self)
+{
+    lane *first = self->lane = arena_alloc(&self->memory, sizeof *first);
+    if (!first)
+        return link_give_up("it is out of memory");
+    first->mode = (shared->is_timed ? LANE_TIMED : 0) |
+                  (shared->has_name_filters || shared->max_depth ? LANE_FILTERED : 0);
+    first->max_level = shared->max_depth ? shared->max_depth : UINT32_MAX;
+    if (has_end_key)
+        pthread_setspecific(end_key, self);
+    return true;
+}
+
+static bool prepare(thread *self)
+{
+    process_page *process = ONCE(&page, new_process_page());
+    if (!process || !link_attach() || (!self->lane && !start_lane(self)))
+        return false;
+    if (!process->chunk_limit)
+        *process = (process_page){CHUNK_LIMIT, getpid()};
+    bool is_new_process = numbered_in != process->pid;
+    if (self->lane->busy && !take_over_lane(self, !is_new_process))
+        return false;
+    if (is_new_process) {
+        numbered_in = process->pid;
+        thread_number = 0;
+        if (!resume_after_fork(self))
+            return false;
+    }
+    return make_room(self);
+}
+
+typedef struct slow_work {
+    void (*work)(thread *self, void *context);
+    void *context;
+} slow_work;
+
+static void work_on_own_stack(void *argument)
+{
+    const slow_work *job = argument;
+    thread *self = this_thread;
+    int saved_errno = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    bool has_begun = self->lane != NULL;
+    uint64_t start = read_ticks();
+    if (has_begun)
+        self->lane->limit = &no_room;
+    if (prepare(self))
+        job->work(self, job->context);
+    if (!link_is_off && self->lane && self->lane->chunk.head) {
+        self->lane->chunk.head->paused_ticks += has_begun ? read_ticks() - start : 0;
+        self->lane->limit = self->has_jumped ? &no_room : &page->chunk_limit;
+        current_lane = self->lane;
+    }
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+}
+
+/* The C library's own signals too, one of which cancels a thread. */
+static uint64_t set_signal_mask(uint64_t mask)
+{
+    uint64_t old = 0;
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &old, sizeof mask);
+    return old;
+}
+
+static thread *new_thread(void)
+{
+    int saved_errno = errno;
+    char *stack = pages_alloc(OWN_STACK_SIZE + sizeof(thread));
+    errno = saved_errno;
+    return stack ? (thread *)(stack + OWN_STACK_SIZE) : NULL;
+}
+
+void run_slow_path(void (*work)(thread *self, void *context), void *context)
+{
+    if (link_is_off)
+        current_lane = NULL;
+    if (link_is_off || is_in_slow_path)
+        return;
+    uint64_t mask = set_signal_mask(UINT64_MAX);
+    is_in_slow_path = true;
+    current_lane = NULL;
+    if (this_thread || (this_thread = new_thread()))
+        call_on_stack(&(slow_work){work, context}, work_on_own_stack, this_thread);
+    is_in_slow_path = false;
+    set_signal_mask(mask);
+}
+
+void cairn_record_note_jump(void)
+{
+    thread *self = this_thread;
+    lane *to = current_lane;
+    if (!to)
+        return;
+    self->jump_ticks = lane_clock(to);
+    self->has_jumped = true;
+    to->limit = &no_room;
+}
+
+static void close_stream(thread *self, void *context)
+{
+    (void)context;
+    uint64_t now = lane_clock(self->lane);
+    while (depth_of(self))
+        if (!leave_call(self, EVENT_ABANDON, now))
+            return;
+    for (lane *old = self->old_lanes; old; old = old->next)
+        if (old->interrupted)
+            release_interrupted_lane(old);
+    lane *to = self->lane;
+    to->chunk.head->is_last = true;
+    chunk_seal(to->chunk, (uint32_t)position_of(to), 0);
+    to->chunk.head = NULL;
+}
+
+static void end_thread(void *value)
+{
+    thread *self = value;
+    uint64_t mask = set_signal_mask(UINT64_MAX);
+    run_slow_path(close_stream, NULL);
+    is_in_slow_path = true;
+    current_lane = NULL;
+    this_thread = NULL;
+    buffer_deinit(&self->resumed);
+    arena_deinit(&self->memory);
+    pages_free((char *)self - OWN_STACK_SIZE, OWN_STACK_SIZE + sizeof *self);
+    is_in_slow_path = false;
+    set_signal_mask(mask);
+}
+
+/* For emulators, which ignore MADV_WIPEONFORK. */
+static void wipe_process_page(void)
+{
+    if (page)
+        *page = (process_page){0};
+}
+
+__attribute__((constructor(101))) static void start_process(void)
+{
+    int saved_errno = errno;
+    is_in_slow_path = true;
+    link_read_setting();
+    if (!link_is_off) {
+        has_end_key = pthread_key_create(&end_key, end_thread) == 0;
+        pthread_atfork(NULL, NULL, wipe_process_page);
+    }
+    is_in_slow_path = false;
+    errno = saved_errno;
+}
+
+__attribute__((destructor(101))) static void end_process(void)
+{
+    announce_exit();
+}
