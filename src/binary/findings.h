@@ -36,4 +36,4 @@ __attribute__((format(printf, 4, 5))) void add_finding(binary *program, finding_
                                                        const char *path, const char *format, ...);
 
 /* Static text for an errno of opening a file. strerror is not signal-safe. */
-const char *file_error_text(int error);
+__attribute__((returns_nonnull)) const char *file_error_text(int error);

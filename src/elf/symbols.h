@@ -44,7 +44,7 @@ typedef struct found_symbol {
 found_symbol symbol_at(symbol_table *table, arena *memory, uint64_t address, symbol_choice choice);
 
 /* The source file that a local symbol is listed under, or NULL. */
-const char *symbol_source_file(found_symbol symbol);
+const char *symbol_source_file(found_symbol found);
 
 /* The defined symbol of this name, with any version. Of several, the one that programs link to. */
 found_symbol symbol_named(const symbol_table *table, const char *name);

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/sample.sh"
 
 mkdir plain no_id other
-(cd plain && build_sample gcc -O2 -g && answers app >answers)
+(cd plain && build_sample gcc -O2 -g && answers app >expected)
 (cd no_id && build_sample gcc -O2 -g -Wl,--build-id=none)
 (cd other && build_sample gcc -O1 -g && split_off)
 
@@ -27,7 +27,7 @@ link_debug_file() {
 expect_everything() {
     expect_trace
     answers app >found
-    expect_same found "$SCRATCH/plain/answers"
+    expect_same found "$SCRATCH/plain/expected"
 }
 
 test_stripped() {
