@@ -102,7 +102,13 @@ static const char *scope_name(const answerer *self, const code_place *place,
     bool is_plain = function.language == LANGUAGE_C || function.language == LANGUAGE_ASSEMBLY;
     if (scope->caller || (function.name && is_plain))
         return function.name;
-    return symbol_name_at(self, address) ?: function.name;
+    const char *symbol = symbol_name_at(self, address);
+    if (!symbol || !function.name)
+        return symbol ? symbol : function.name;
+    bool is_alias =
+        !is_mangled(symbol) && (strncmp(symbol, function.name, strlen(function.name)) != 0 ||
+                                strstr(symbol, ".localalias"));
+    return is_alias ? function.name : symbol;
 }
 
 /* As in binutils, the callers of an inlined call repeat its discriminator. */

@@ -163,7 +163,7 @@ void block_finish(block_writer *block, buffer *out)
         block->streams[stream].size = 0;
     }
     block->row_count = block->greatest_depth = block->calls.count = 0;
-    block->sites = (cache){0};
+    block->sites = (cache){NULL};
     arena_deinit(&block->memory);
 }
 

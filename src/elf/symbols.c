@@ -126,6 +126,14 @@ static void keep_better(symbol_search *search, const Elf64_Sym *symbol, candidat
         *best = found;
 }
 
+/* Rust keeps its metadata in a large variable at address 0 of a section that is not loaded. */
+static bool is_wanted(const symbol_search *search, const Elf64_Sym *symbol)
+{
+    return ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT ||
+           (search->choice == SYMBOL_AS_ADDR2LINE &&
+            (elf_section(search->table->file, symbol->st_shndx).sh_flags & SHF_ALLOC));
+}
+
 static inline __attribute__((always_inline)) void consider(symbol_search *search, size_t number)
 {
     Elf64_Sym symbol = read_symbol(search->table, number);
@@ -136,8 +144,7 @@ static inline __attribute__((always_inline)) void consider(symbol_search *search
         return;
     if (is_nearest)
         search->nearest_start = start;
-    bool is_data = ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT;
-    if ((covers || symbol.st_size == 0) && !(is_data && search->choice == SYMBOL_FOR_READERS))
+    if ((covers || symbol.st_size == 0) && is_wanted(search, &symbol))
         keep_better(search, &symbol, (candidate){number, start, 0});
 }
 

@@ -3,13 +3,18 @@
 # sanitize: yes
 source "$(dirname "$0")/sample.sh"
 
-ROUNDS=${ROUNDS:-600}
+ROUNDS=${ROUNDS:-1000}
+
+# These programs are only read. Linking the library might add a sanitizer's large runtime.
+compile_with() {
+    "${@:2}" -I"$SOURCE_DIR/include" -Wl,--unresolved-symbols=ignore-all
+}
 
 build_sample gcc -O2 -g
 
 # survive VICTIM
 survive() {
-    TIME_LIMIT=500 succeed "$BUILD_DIR/tests/layouts/damage" app "$1" "$ROUNDS"
+    TIME_LIMIT=300 succeed "$BUILD_DIR/tests/layouts/damage" app "$1" "$ROUNDS"
     (($(<stdout) > ROUNDS / 20)) || fail "only $(<stdout) rounds found damage"
 }
 

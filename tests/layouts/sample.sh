@@ -29,9 +29,9 @@ expect_trace() {
     expect_frames stdout "${1:-$WITH_LINES}"
 }
 
-# answers FILE: what `cairn resolve -e` says about every address of the code.
+# answers FILE: what `cairn resolve -e` says about the code, of which a sanitizer may add much.
 answers() {
-    text_addresses "$1" 0 | cairn resolve -e "$1" -afi
+    text_addresses "$1" 0 | tail -n 2000 | cairn resolve -e "$1" -afi
 }
 
 expect_section() {

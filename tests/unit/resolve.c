@@ -98,12 +98,8 @@ static void *check_all_below(void *top)
 
 TEST(the_first_reading_needs_little_stack)
 {
-#if defined(__SANITIZE_ADDRESS__) || !defined(__OPTIMIZE__)
-    enum { BUDGET = 32 * 1024 };
-#else
-    enum { BUDGET = 6 * 1024 };
-#endif
     enum { STACK_SIZE = 1 << 20 };
+    int budget = dlsym(RTLD_DEFAULT, "__asan_init") ? 32 * 1024 : 6 * 1024;
     open_libc();
     char *stack = pages_alloc(STACK_SIZE), *top, *lowest = stack;
     pthread_attr_t attributes;
@@ -115,7 +111,7 @@ TEST(the_first_reading_needs_little_stack)
     pthread_attr_destroy(&attributes);
     while (!*lowest)
         lowest++;
-    assert_in_range(top - lowest, 1, BUDGET);
+    assert_in_range(top - lowest, 1, budget);
     assert_int_equal(wrong_answers, 0);
 }
 
