@@ -11,6 +11,7 @@ extern const command tree_command;
 extern const command graph_command;
 extern const command diff_command;
 extern const command export_command;
+extern const command view_command;
 extern const command help_command;
 
 // clang-format off
@@ -25,6 +26,7 @@ const command *const commands[] = {
     &graph_command,
     &diff_command,
     &export_command,
+    &view_command,
     &help_command,
     NULL,
 };

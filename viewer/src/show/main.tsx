@@ -1,1 +1,69 @@
+/** The page of `cairn show`. */
+import { render } from "preact";
+import { ThemeButton } from "../shared/Button";
+import { Help } from "../shared/Help";
+import { clamp } from "../shared/numbers";
+import { readData, useUrlField } from "../shared/page";
 import "../shared/page.css";
+import { Panels } from "../shared/Panel";
+import { fit } from "../shared/text";
+import { Calls } from "./Calls";
+import { Caption } from "./Caption";
+import { Controls } from "./Controls";
+import type { Show } from "./data";
+import { Memory } from "./memory/Memory";
+import { type Moment, Run } from "./model";
+import { Output } from "./Output";
+import "./show.css";
+import { Source } from "./Source";
+import { Timeline } from "./Timeline";
+import { Tree } from "./tree/Tree";
+
+const PANELS = ["source", "memory", "tree", "graph", "output"];
+const KEYS = {
+  "→ ←": "Step forward, or back",
+  N: "Step over calls, to the next line",
+  O: "Step out of this call",
+  Space: "Play or pause",
+  "Home End": "The first step, or the last",
+  "1 … 5": "Enlarge the source, stack, tree, graph or output",
+  "↑ ↓ Enter": "In the source: pick a line, and go there",
+  "↑ ↓": "In the tree: the previous call, or the next",
+};
+
+function Page({ run }: { run: Run }) {
+  // People count steps from 1.
+  const [number, setNumber] = useUrlField("step");
+  const within = (step: number) => clamp(step, 0, run.lastStep);
+  const step = within((parseInt(number) || 1) - 1);
+  const go = (to: number) => setNumber(String(within(to) + 1));
+  const moment: Moment = { run, step, stack: run.stackAt(step), go };
+  const { command, machine, blocks, globals } = run.data;
+  return (
+    <>
+      <header>
+        <h1>
+          {fit(command.join(" "), 60)} <small>{machine.word_size * 8}-bit</small>
+        </h1>
+        <Controls {...moment} />
+        <ThemeButton />
+        <Help keys={KEYS} />
+      </header>
+      <Caption {...moment} />
+      <Panels
+        ids={PANELS}
+        suffix={`-${step + 1}`}
+        class={blocks.length || globals.length ? "with-heap" : ""}
+      >
+        <Source {...moment} />
+        <Memory {...moment} />
+        <Tree {...moment} />
+        <Calls {...moment} />
+        <Output {...moment} />
+        <Timeline {...moment} />
+      </Panels>
+    </>
+  );
+}
+
+void readData<Show>().then((data) => render(<Page run={new Run(data)} />, document.body));

@@ -1,0 +1,53 @@
+/* cairn view */
+#include "view/view.h"
+#include "calls/operand.h"
+#include "page/page.h"
+
+#include <stdlib.h>
+
+static const char *output = "cairn.html";
+static bool stays_closed;
+
+static const command_option options[] = {
+    {"output", "o", "write this page, in place of cairn.html", .value = "FILE", .text = &output},
+    {"no-open", NULL, "do not open the page in a browser", .given = &stays_closed},
+    {0},
+};
+
+static int run(operands given)
+{
+    check_page_can_be_written(output);
+    recording *calls = open_operand(given);
+    char storage[4096];
+    writer json = writer_to_memory(storage, sizeof storage);
+    write_view_json(&json, calls);
+    const char *text = allocated(writer_text(&json));
+    write_page(output, PAGE_VIEW, calls->command, text, json.size);
+    writer_deinit(&json);
+    recording_close(calls);
+    if (strcmp(output, "-") != 0)
+        message("wrote %s", output);
+    if (!stays_closed)
+        open_in_browser(output);
+    return EXIT_SUCCESS;
+}
+
+const command view_command = {
+    .name = "view",
+    .summary = "write a page with a recording's flame graph and timeline",
+    .usage = "[-o PAGE] [--no-open] [RECORDING]",
+    .description =
+        "Writes one HTML file that needs no network, and opens it in the browser if "
+        "there is one. It has a flame graph, each thread's timeline, the function table, "
+        "the call graph and the stack's size over the run. RECORDING is cairn.rec unless "
+        "given.\n"
+        "In a long run, calls too short to see are merged. Counts and totals stay exact.",
+    .options = options,
+    .examples =
+        (const command_example[]){
+            {"cairn view", "look at the last recording"},
+            {"cairn view -o slow.html slow.rec", "make a page to send to someone"},
+            {0},
+        },
+    .run = run,
+};

@@ -1,0 +1,53 @@
+#include "view/view.h"
+
+#include "calls/graph.h"
+#include "calls/report.h"
+#include "format/escape.h"
+
+#include <stdlib.h>
+
+enum { GRAPH_FUNCTIONS = 12 };
+
+static void write_graph_functions(writer *out, const profile *sums)
+{
+    graph_part part = prune_graph(sums, &(graph_settings){.max_nodes = GRAPH_FUNCTIONS});
+    const char *comma = "";
+    write_char(out, '[');
+    for (size_t i = 0; i < sums->run->functions.count; i++) {
+        if (part.has_function[i]) {
+            write_format(out, "%s%zu", comma, i);
+            comma = ",";
+        }
+    }
+    write_char(out, ']');
+    free(part.has_function);
+    free(part.has_edge);
+}
+
+static void write_labels(writer *out, const recording *run)
+{
+    write_char(out, '[');
+    for (size_t i = 0; i < run->functions.count; i++) {
+        write_string(out, i ? "," : "");
+        write_json_string(out, run->functions.items[i].label);
+    }
+    write_char(out, ']');
+}
+
+void write_view_json(writer *out, recording *run)
+{
+    profile sums;
+    profile_init(&sums, run);
+    write_string(out, "{\"report\":");
+    write_report_json(out, &sums, BY_TOTAL, 0);
+    write_string(out, ",\"graph\":");
+    write_graph_functions(out, &sums);
+    profile_deinit(&sums);
+    write_string(out, ",\"labels\":");
+    write_labels(out, run);
+    write_string(out, ",\"flame\":");
+    write_flame(out, run);
+    write_string(out, ",\"timeline\":");
+    write_timeline(out, run);
+    write_char(out, '}');
+}

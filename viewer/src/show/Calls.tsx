@@ -1,0 +1,50 @@
+/** The call graph, with the counts so far. */
+import { useMemo } from "preact/hooks";
+import { CallGraph, type GraphEdge, type GraphNode, pruned } from "../shared/CallGraph";
+import { classes, counted } from "../shared/text";
+import { type Edge, type Moment, type Run, countUpTo } from "./model";
+
+function graphOf({ data, starts, edges }: Run) {
+  const isOutermost = (id: number) => Number(id === data.calls[0].function_index);
+  const nodes = data.functions
+    .map(({ name }, id) => ({ id, name, detail: counted(starts[id].length, "call") }))
+    .filter(({ id }) => starts[id].length)
+    .sort(
+      (a, b) => isOutermost(b.id) - isOutermost(a.id) || starts[b.id].length - starts[a.id].length,
+    );
+  const graph = pruned(
+    nodes,
+    edges.map((edge) => ({ ...edge, calls: edge.starts.length })),
+  );
+  const isWhole = graph.nodes.length === nodes.length && graph.edges.length === edges.length;
+  return { graph, note: isWhole ? "" : `the busiest part of ${counted(nodes.length, "function")}` };
+}
+
+export function Calls({ run, step, go }: Moment) {
+  const { graph, note } = useMemo(() => graphOf(run), [run]);
+  const { function_index: running, parent } = run.callAt(step);
+  const caller = parent === null ? null : run.data.calls[parent].function_index;
+
+  const nodeState = ({ id }: GraphNode) => {
+    const calls = countUpTo(run.starts[id], step);
+    return {
+      detail: counted(calls, "call"),
+      class: classes(!calls && "future", id === running && "current focus"),
+    };
+  };
+  const edgeState = (edge: Edge & GraphEdge) => {
+    const calls = countUpTo(edge.starts, step);
+    return {
+      calls,
+      class: classes(
+        !calls && "future",
+        edge.caller === caller && edge.callee === running && "current",
+      ),
+    };
+  };
+  const goToNextCall = (id: number) =>
+    go(run.starts[id][countUpTo(run.starts[id], step)] ?? run.starts[id][0]);
+  return (
+    <CallGraph {...{ graph, note, nodeState, edgeState }} moment={step} onPick={goToNextCall} />
+  );
+}

@@ -1,0 +1,176 @@
+/** Draws one frame, global or block: each row is a label, then its values. */
+import { handleKey, hueOf } from "../../shared/page";
+import { ADVANCE, classes, columnsOf, fit } from "../../shared/text";
+import { hex } from "./boxes";
+import { type PlacedBox, type PlacedRow, TITLE_HEIGHT, middle } from "./place";
+import { type Cell, VALUE_COLUMNS } from "./rows";
+
+const [FONT, SMALL_FONT] = [12.5 * ADVANCE, 10.5 * ADVANCE];
+const PAD = 6;
+
+export interface Look {
+  valueWidth: number;
+  /** Addresses are cut to their last digits, and have no offsets. */
+  isNarrow: boolean;
+  framePointerName: string;
+}
+
+export const FULL_VALUE_WIDTH = Math.ceil(VALUE_COLUMNS * FONT);
+export const OFFSET_WIDTH = 52;
+
+export const addressText = (address: number, isNarrow: boolean) =>
+  isNarrow ? `…${hex(address).slice(-4)}` : hex(address);
+
+function CellPicture({
+  cell,
+  left,
+  width,
+  placed,
+}: {
+  cell: Cell;
+  left: number;
+  width: number;
+  placed: PlacedRow;
+}) {
+  const columns = Math.floor(width / FONT);
+  const isOnly = placed.row.cells.length === 1;
+  const text = cell.dangling
+    ? `${addressText(cell.pointer!.to, true)} ${cell.dangling}`
+    : cell.text;
+  return (
+    <g
+      class={classes(
+        "cell",
+        cell.isNew && "new",
+        text === null && "unassigned",
+        cell.dangling && "dangling",
+      )}
+      data-address={cell.address}
+    >
+      <title>{cell.text ?? "not assigned"}</title>
+      <rect x={left} y={placed.top} width={width} height={placed.height} />
+      <text x={left + width / 2} y={middle(placed) + 4.5}>
+        {text === null ? (isOnly ? "not assigned" : "?") : fit(text, columns)}
+      </text>
+    </g>
+  );
+}
+
+/** The name comes first; the tag, and then the type, get the room that is left. */
+function Label({ placed, left, width }: { placed: PlacedRow; left: number; width: number }) {
+  const { row } = placed;
+  const y = middle(placed) + (row.cells.length ? 4.5 : 3.5);
+  const font = row.cells.length ? FONT : SMALL_FONT;
+  const name = fit(row.name || (row.type ?? ""), Math.floor((width - 2 * PAD) / font));
+  const nameEnd = PAD + columnsOf(name) * font + PAD;
+  const columns = Math.floor((width - PAD - nameEnd) / SMALL_FONT);
+  const tags = [row.tag ?? "", row.tag?.replace("argument", "arg") ?? ""];
+  const wanted = row.name && row.type ? Math.min(columnsOf(row.type), 8) + 1 : 0;
+  const tag =
+    tags.find((text) => columnsOf(text) + wanted <= columns) ??
+    tags.find((text) => columnsOf(text) <= columns) ??
+    "";
+  const typeColumns = columns - columnsOf(tag) - Number(tag !== "");
+  return (
+    <>
+      <text class="name" x={left + PAD} y={y}>
+        {name}
+      </text>
+      {wanted > 0 && typeColumns >= 3 && (
+        <text class="type" x={left + nameEnd} y={y}>
+          {fit(row.type!, typeColumns)}
+        </text>
+      )}
+      <text class="tag" x={left + width - PAD} y={y}>
+        {fit(tag, columns)}
+      </text>
+    </>
+  );
+}
+
+interface Props {
+  placed: PlacedBox;
+  look: Look;
+  isCurrent: boolean;
+  onTitle: () => void;
+  onFold: () => void;
+}
+
+export function BoxPicture({
+  placed: { box, column, top, height, rows },
+  look,
+  isCurrent,
+  onTitle,
+  onFold,
+}: Props) {
+  const { left, right } = column;
+  const width = right - left;
+
+  const drawAddress = (placed: PlacedRow) => {
+    const { address } = placed.row;
+    const offset = address - (box.framePointer ?? NaN);
+    const y = middle(placed) + 4;
+    return (
+      <>
+        <text class="address" x={left - PAD - (look.isNarrow ? 0 : OFFSET_WIDTH)} y={y}>
+          {addressText(address, look.isNarrow)}
+        </text>
+        {!look.isNarrow && !isNaN(offset) && (
+          <text class="offset" x={left - OFFSET_WIDTH + 2} y={y}>
+            {fit(
+              `${Math.abs(offset) < 1000 ? look.framePointerName : ""}${offset > 0 ? "+" : ""}${offset || ""}`,
+              7,
+            )}
+          </text>
+        )}
+      </>
+    );
+  };
+
+  const drawRow = (placed: PlacedRow) => {
+    const { role, name, type, address, size, cells } = placed.row;
+    const labelWidth = width - (cells.length ? look.valueWidth : 0);
+    const cellWidth = look.valueWidth / cells.length;
+    const onKeyDown = (event: KeyboardEvent) => handleKey({ Enter: onFold }, event);
+    const opening =
+      role === "fold" ? ({ role: "button", tabindex: 0, onClick: onFold, onKeyDown } as const) : {};
+    return (
+      <g class={`row ${role}`} {...opening}>
+        <title>{[type, name, size && `at ${hex(address)}`].filter(Boolean).join(" ")}</title>
+        <rect x={left} y={placed.top} width={labelWidth} height={placed.height} />
+        <Label placed={placed} left={left} width={labelWidth} />
+        {cells.map((cell, index) => (
+          <CellPicture
+            cell={cell}
+            placed={placed}
+            left={left + labelWidth + index * cellWidth}
+            width={cellWidth}
+          />
+        ))}
+        {box.frame && size > 0 && drawAddress(placed)}
+      </g>
+    );
+  };
+
+  const titleColumns = Math.floor((width - 3 * PAD - (box.tag?.length ?? 0) * SMALL_FONT) / FONT);
+  return (
+    <g
+      class={classes("box", box.kind, isCurrent && "current")}
+      style={box.frame && hueOf(box.frame.call.function_index)}
+    >
+      {box.title && (
+        <g class="title" onClick={onTitle}>
+          <rect x={left} y={top} width={width} height={TITLE_HEIGHT} />
+          <text class="name" x={left + PAD} y={top + 15}>
+            {fit(box.title, titleColumns)}
+          </text>
+          <text class="tag" x={right - PAD} y={top + 14.5}>
+            {box.tag}
+          </text>
+        </g>
+      )}
+      {rows.map(drawRow)}
+      <rect class="outline" x={left} y={top} width={width} height={height} rx={2} />
+    </g>
+  );
+}

@@ -1,0 +1,156 @@
+/** Divides a variable or block into the rows of a memory diagram, lowest address first. */
+import { largest, range } from "../../shared/numbers";
+import { columnsOf, counted } from "../../shared/text";
+import type { Pointer, SlotRole, Type, TypeIndex } from "../data";
+import type { Run } from "../model";
+
+export interface Cell {
+  address: number;
+  /** Null if it is not assigned. */
+  text: string | null;
+  isNew: boolean;
+  pointer?: Pointer;
+  dangling?: string;
+}
+
+export interface Row {
+  /** "fold" stands for what is not drawn until it is clicked. */
+  role: SlotRole | "register" | "unrecorded" | "fold";
+  name: string;
+  address: number;
+  size: number;
+  type?: string;
+  /** A few words at the end of its label. */
+  tag?: string;
+  cells: Cell[];
+}
+
+export interface Reader {
+  run: Run;
+  step: number;
+  isUnfolded: boolean;
+}
+
+/** How many characters fit in the cells of one row. */
+export const VALUE_COLUMNS = 20;
+const MOST_ARRAY_ROWS = 10;
+
+export const gap = (role: Row["role"], name: string, address: number, size: number): Row => ({
+  role,
+  name,
+  address,
+  size,
+  tag: size ? counted(size, "byte") : "",
+  cells: [],
+});
+
+function readCell({ run, step }: Reader, address: number, lane: number): Cell {
+  const { value, isNew } = run.read(step, address, lane);
+  if (value === null || typeof value === "string") return { address, text: value, isNew };
+  return { address, text: value.text, isNew, pointer: value, dangling: run.dangling(step, value) };
+}
+
+type Place = Pick<Row, "role" | "name" | "address">;
+type ArrayType = Extract<Type, { kind: "array" }>;
+
+/** Several numbers or characters share a row, and so do all those of an unassigned stretch. */
+function packedRows(reader: Reader, place: Place, array: ArrayType, lane: number): Row[] {
+  const element = reader.run.data.types[array.element];
+  const cells = range(0, array.shown).map((index) =>
+    readCell(reader, place.address + index * element.size, lane),
+  );
+  if (element.kind === "char")
+    for (const cell of cells) cell.text &&= /'(.+)'$/.exec(cell.text)?.[1] ?? cell.text;
+  const widest = largest(
+    cells.map((cell) => columnsOf(cell.text ?? "")),
+    element.size > 1 ? 3 : 1,
+  );
+  const perRow = [8, 4, 2].find((count) => count * (widest + 0.5) <= VALUE_COLUMNS) ?? 1;
+  const rows: Row[] = [];
+  for (let first = 0, end; first < cells.length; first = end) {
+    end = Math.min(first + perRow, cells.length);
+    const isBlank = (from: number) =>
+      cells.slice(from, from + perRow).every((cell) => cell.text === null);
+    if (isBlank(first) && cells.length > 4 * perRow)
+      while (end < cells.length && isBlank(end)) end = Math.min(end + perRow, cells.length);
+    rows.push({
+      role: place.role,
+      name: `${place.name}[${end - first > 1 ? `${first}..${end - 1}` : first}]`,
+      address: cells[first].address,
+      size: (end - first) * element.size,
+      type: element.name,
+      cells: cells.slice(first, end - first > perRow ? first + 1 : end),
+    });
+  }
+  return rows;
+}
+
+function arrayRows(reader: Reader, place: Place, array: ArrayType, lane: number): Row[] {
+  const { kind, size } = reader.run.data.types[array.element];
+  let rows: Row[] = [];
+  const most = reader.isUnfolded
+    ? Infinity
+    : MOST_ARRAY_ROWS * (kind === "scalar" || kind === "char" ? 1 : 2);
+  if (kind === "scalar" || kind === "char") rows = packedRows(reader, place, array, lane);
+  else
+    for (let index = 0; index < array.shown && rows.length <= most; index++) {
+      const element = {
+        ...place,
+        name: `${place.name}[${index}]`,
+        address: place.address + index * size,
+      };
+      rows.push(...rowsOf(reader, element, array.element, lane));
+    }
+  const end = place.address + array.size;
+  const rest = (role: Row["role"], name: string, from: number) => gap(role, name, from, end - from);
+  if (rows.length > most)
+    return [
+      ...rows.slice(0, most),
+      rest("fold", `more of ${place.name || "it"}`, rows[most].address),
+    ];
+  if (array.shown < array.count)
+    rows.push(
+      rest(
+        "unrecorded",
+        `${place.name}[${array.shown}..${array.count - 1}] not recorded`,
+        place.address + array.shown * size,
+      ),
+    );
+  return rows;
+}
+
+export function rowsOf(reader: Reader, place: Place, typeIndex: TypeIndex, lane = 0): Row[] {
+  const type = reader.run.data.types[typeIndex];
+  if (type.kind === "array") return arrayRows(reader, place, type, lane);
+  if (!("members" in type))
+    return [
+      {
+        ...place,
+        size: type.size,
+        type: type.name,
+        cells: [readCell(reader, place.address, lane)],
+      },
+    ];
+
+  const rows: Row[] = [];
+  let covered = 0;
+  const padTo = (offset: number) => {
+    if (offset > covered)
+      rows.push(gap("padding", "padding", place.address + covered, offset - covered));
+  };
+  for (const member of type.members) {
+    padTo(member.offset);
+    const name = [place.name, member.name].filter(Boolean).join(".");
+    rows.push(
+      ...rowsOf(
+        reader,
+        { role: place.role, name, address: place.address + member.offset },
+        member.type,
+        lane + member.lane,
+      ),
+    );
+    covered = Math.max(covered, member.offset + reader.run.data.types[member.type].size);
+  }
+  padTo(type.size);
+  return rows;
+}

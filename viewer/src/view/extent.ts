@@ -1,0 +1,23 @@
+/** Zooming and panning. */
+import { clamp } from "../shared/numbers";
+import type { Extent } from "./model";
+
+const LEAST_LENGTH = 4;
+
+/** Moved, and if need be resized, to lie within `whole`. */
+export function within(whole: Extent, [start, end]: Extent): Extent {
+  const length = Math.min(Math.max(end - start, LEAST_LENGTH), whole[1] - whole[0]);
+  start = clamp((start + end - length) / 2, whole[0], whole[1] - length);
+  return [start, start + length];
+}
+
+/** `pivot` is the fraction of the way along that stays in place. */
+export function zoomed([start, end]: Extent, factor: number, pivot = 0.5): Extent {
+  const change = (end - start) * (1 - 1 / factor);
+  return [start + change * pivot, end - change * (1 - pivot)];
+}
+
+export const panned = ([start, end]: Extent, fraction: number): Extent => [
+  start + (end - start) * fraction,
+  end + (end - start) * fraction,
+];
