@@ -1,5 +1,5 @@
-/* events KIND COUNT WORK: raises COUNT signals or starts COUNT threads, forks or programs, with WORK
- * rounds of arithmetic before each. */
+/* events KIND COUNT WORK: raises COUNT signals or starts COUNT threads, forks or programs, with
+ * WORK rounds of arithmetic before each. */
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>

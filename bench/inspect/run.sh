@@ -24,12 +24,30 @@ steps_in() {
     grep -E '^#' "$1" | grep -owE 'parse|check|lower|emit'
 }
 
+last_line_has() {
+    tail -n 1 ready | grep -q "$1"
+}
+
+# The least time that the sleepers stand still for the command, of three tries.
+time_stopped() {
+    for _ in 1 2 3; do
+        kill -USR1 "$pid"
+        wait_until last_line_has ticking
+        "$@" &>/dev/null
+        kill -USR1 "$pid"
+        wait_until last_line_has gap
+        tail -n 1 ready
+    done | cut -d' ' -f2 | sort -g | sed -n 1p
+}
+
 bench_process() {
     local job="stack on $1 threads of 32 frames"
     start_sleepers "$1" 32 0
     race "$2" ours "cairn stack $pid" eu "eu-stack -s -i -p $pid" \
         gdb "gdb -nx -batch -p $pid -ex 'thread apply all -ascending bt'"
     cairn stack --json "$pid" >ours.json
+    row "Time that those $1 threads are stopped" ms "$(time_stopped cairn stack "$pid")" \
+        gdb "$(time_stopped gdb -nx -batch -p "$pid" -ex 'thread apply all bt')" 0 >stopped
     stop_sleepers
     jq -r '.threads[].frames[].function | "#\(.)"' ours.json >unfolded
     expect_count <(steps_in unfolded) . $(($1 * 28))
@@ -37,6 +55,7 @@ bench_process() {
     expect_same <(steps_in unfolded) <(steps_in gdb.out)
     row "$job" ms "$(wall_ms ours)" "eu-stack -s -i" "$(wall_ms eu)" 3
     row "$job" ms "$(wall_ms ours)" gdb "$(wall_ms gdb)" 10
+    cat stopped
 }
 
 make_core() {

@@ -68,7 +68,6 @@ static void find_file(foreign_space *foreign, foreign_module *loaded)
     const core_file *core = (const core_file *)foreign;
     if (core->executable && module_try_file(loaded, core->executable, 0))
         return;
-    loaded->saw_other_build = false;
     char *path = path_in_sysroot(core, loaded->base.path);
     module_try_file(loaded, path, 0);
     free(path);

@@ -104,12 +104,11 @@ static void read_files(note_reader *reader, bytes content)
     }
 }
 
-static void read_vector_state(note_reader *reader, const elf_note *note)
+static void read_further_set(note_reader *reader, const elf_note *note)
 {
-    stopped_thread *thread = reader->thread;
-    for (const uint32_t *type = vector_set_types(reader->cpu); thread && *type; type++)
-        if (note->type == *type && note->content.size > thread->vector_state.size)
-            thread->vector_state = note->content;
+    for (const uint32_t *type = further_set_types(reader->cpu); reader->thread && *type; type++)
+        if (note->type == *type)
+            decode_further_set(*type, note->content, reader->thread);
 }
 
 static void read_note(note_reader *reader, const elf_note *note)
@@ -131,7 +130,7 @@ static void read_note(note_reader *reader, const elf_note *note)
         read_files(reader, note->content);
         break;
     default:
-        read_vector_state(reader, note);
+        read_further_set(reader, note);
     }
 }
 

@@ -79,27 +79,36 @@ static elf_file headers_of(const foreign_module *loaded)
     return elf;
 }
 
+/* It has its program's build ID, but none of its code. */
+static bool is_debug_file(const elf_file *elf)
+{
+    for (size_t i = 0; i < elf->section_count; i++) {
+        Elf64_Shdr section = elf_section(elf, i);
+        if (section.sh_flags & SHF_EXECINSTR)
+            return section.sh_type == SHT_NOBITS;
+    }
+    return false;
+}
+
+static bool is_same_build(const foreign_module *loaded, const mapped_file *file,
+                          const elf_file *elf, uint64_t inode)
+{
+    if (loaded->base.build_id.size)
+        return bytes_equal(elf_build_id(elf), loaded->base.build_id);
+    size_t size = file->content.size < PAGE_BYTES ? file->content.size : PAGE_BYTES;
+    return (!inode || inode == file->version.inode) &&
+           memcmp(file->content.data, loaded->image.data, size) == 0;
+}
+
 bool module_try_file(foreign_module *loaded, const char *path, uint64_t inode)
 {
     mapped_file file;
     if (loaded->source.file.content.size || mapped_file_init(&file, path) != 0)
         return false;
     elf_file elf;
-    size_t size = file.content.size < PAGE_BYTES ? file.content.size : PAGE_BYTES;
-    bool is_same =
-        !elf_file_init(&elf, file.content) &&
-        (loaded->base.build_id.size ? bytes_equal(elf_build_id(&elf), loaded->base.build_id)
-                                    : (!inode || inode == file.version.inode) &&
-                                          memcmp(file.content.data, loaded->image.data, size) == 0);
-    /* A debug file has its program's build ID, but none of its code. */
-    if (is_same && elf.section_count && !elf_section_named(&elf, ".text").sh_size &&
-        elf_section_of_type(&elf, SHT_NOBITS).sh_flags & SHF_ALLOC &&
-        !elf_section_of_type(&elf, SHT_DYNSYM).sh_size) {
-        mapped_file_deinit(&file);
-        return false;
-    }
-    if (!is_same) {
-        loaded->saw_other_build = true;
+    bool is_same = !elf_file_init(&elf, file.content) && is_same_build(loaded, &file, &elf, inode);
+    loaded->saw_other_build |= !is_same && strcmp(path, loaded->base.path) == 0;
+    if (!is_same || is_debug_file(&elf)) {
         mapped_file_deinit(&file);
         return false;
     }

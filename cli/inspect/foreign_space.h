@@ -15,7 +15,7 @@ typedef struct foreign_module {
     bytes image;    /* a copy of its first page, or of all of it if it has no file (the vDSO) */
     bool is_opened; /* its file has been looked for */
     binary_source source;
-    bool saw_other_build; /* while its file was looked for */
+    bool saw_other_build; /* at its own path */
 } foreign_module;
 
 typedef struct region {

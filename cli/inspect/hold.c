@@ -15,6 +15,8 @@
  * from running. */
 static const double SLEEPER_PATIENCE = 0.02, PATIENCE = 2;
 
+enum { POLL_NANOSECONDS = 1000000 };
+
 static bool has_ended(int id)
 {
     task_status status;
@@ -48,19 +50,18 @@ static bool await_stop(stopped_thread *thread, arena *memory, double since)
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
     while (!take_if_stopped(thread, memory)) {
-        double waited = seconds_now() - since;
-        const struct timespec moment = {.tv_nsec = waited < SLEEPER_PATIENCE ? 500000 : 0};
-        if (sigtimedwait(&child, NULL, &moment) > 0)
-            continue;
         task_status status;
         if (!read_task_status(thread->id, &status) || task_has_ended(&status))
             return false;
-        if (waited > (status.state == 'D' ? SLEEPER_PATIENCE : PATIENCE)) {
-            thread->state = status.state == 'D' ? "in uninterruptible sleep" : "not answering";
+        bool is_asleep = status.state == 'D';
+        if (status.state != 't' &&
+            seconds_now() - since > (is_asleep ? SLEEPER_PATIENCE : PATIENCE)) {
+            thread->state = is_asleep ? "in uninterruptible sleep" : "not answering";
             break;
         }
-        if (!moment.tv_nsec)
-            sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = 1000000});
+        if (seconds_now() - since > 2 * PATIENCE)
+            return false; /* another thread has taken its ID in an exec */
+        sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = POLL_NANOSECONDS});
     }
     return true;
 }

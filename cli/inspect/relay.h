@@ -6,17 +6,18 @@
 
 typedef struct signal_relay {
     int program;
+    bool is_passing;
     struct relayed_signal {
         siginfo_t passed; /* the last one, as it reached cairn */
-        int direct_sender;
-        double direct_time; /* when the program last got one of its own */
+        /* The last one that the program got itself while another was on its way through cairn. */
+        int twin_sender;
+        double twin_time;
     } signals[NSIG];
 } signal_relay;
 
-/* Whether the program has this signal waiting already. If not, any that it took before has stopped
- * it by now; show those stops to note_delivery before calling pass_signal. */
-bool is_pending(const signal_relay *relay, int signal);
-
+/* False if the program has this signal waiting already. Otherwise, any that it took before has
+ * stopped it by now: show those stops to note_delivery, then call pass_signal. */
+bool begin_passing(signal_relay *relay, int signal);
 void pass_signal(signal_relay *relay, const siginfo_t *info);
 
 /* Call it when a thread is about to get a signal. May change `info`, and the thread's copy. */

@@ -19,6 +19,7 @@ typedef struct stopped_thread {
     const machine *machine; /* NULL if no register is known */
     registers registers;
     uint64_t thread_pointer;
+    unsigned thread_area; /* 32-bit x86: the entry of NT_386_TLS that holds that pointer */
     bytes vector_state;
     futex_call futex;
 } stopped_thread;

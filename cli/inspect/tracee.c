@@ -69,15 +69,15 @@ void pass_on(const tracee_stop *stop)
            (uintptr_t)signal);
 }
 
-static bytes read_vector_state(const stopped_thread *thread, arena *memory)
+static void read_further_sets(stopped_thread *thread, arena *memory)
 {
     uint8_t set[MAX_VECTOR_STATE_SIZE];
-    for (const uint32_t *type = vector_set_types(thread->machine); *type; type++) {
+    for (const uint32_t *type = further_set_types(thread->machine); *type; type++) {
         size_t size = read_set(thread->id, *type, set, sizeof set);
         if (size)
-            return (bytes){allocated(arena_copy(memory, set, size)), size};
+            decode_further_set(*type, (bytes){allocated(arena_copy(memory, set, size)), size},
+                               thread);
     }
-    return (bytes){0};
 }
 
 bool read_registers(stopped_thread *thread, arena *memory)
@@ -87,7 +87,7 @@ bool read_registers(stopped_thread *thread, arena *memory)
     if (!decode_register_set(machine_of_register_set(size), (bytes){set, size}, thread))
         return false;
     if (memory)
-        thread->vector_state = read_vector_state(thread, memory);
+        read_further_sets(thread, memory);
     return true;
 }
 

@@ -31,7 +31,7 @@ void pass_on(const tracee_stop *stop);
 
 bool is_stop_signal(int signal);
 
-/* The thread must be stopped. Vector registers are read only if there is `memory` for them. */
+/* The thread must be stopped. What only variables need is read if there is `memory` for it. */
 bool read_registers(stopped_thread *thread, arena *memory);
 
 /* A few calls, such as epoll_wait, fail with EINTR at any stop, even one that only tracing caused.

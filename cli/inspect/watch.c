@@ -7,6 +7,7 @@
 #include "io/message.h"
 #include "launch/stand_in.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -15,14 +16,15 @@ enum {
     DESCENDANTS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK,
     MOST_STOPS_IN_A_ROW = 1024, /* before signals and the deadline are looked at */
     LONGEST_WAIT = 3600,
+    MOST_SECONDS_TO_DIE = 2,
 };
 
 typedef struct watch {
     const report_target *target;
     int program;
-    bool is_traced, has_ended;
+    bool is_traced, is_stopped, has_ended;
     int status;
-    unsigned told_harms; /* a bit for each */
+    bool has_told_of_leaks;
     signal_relay relay;
     fault_history faults;
 } watch;
@@ -63,11 +65,11 @@ static bool check_new_program(watch *run, int pid)
         message("%s is set-user-ID, privileged or unreadable, and has no privileges while traced; "
                 "run cairn as root",
                 name);
-    else if (!(run->told_harms >> harm & 1))
+    else if (!run->has_told_of_leaks)
         message("note: %s is not watched, as its leak checking does not work under ptrace; set "
                 "LSAN_OPTIONS=detect_leaks=0 to watch it with leak checking off",
                 name);
-    run->told_harms |= 1U << harm;
+    run->has_told_of_leaks |= harm == FAILS_LEAK_CHECK;
     ptrace(PTRACE_DETACH, pid, NULL, NULL);
     run->is_traced &= pid != run->program;
     return false;
@@ -82,15 +84,18 @@ static void see_signal(watch *run, int id)
     report_if_fatal(run->target, &run->faults, id, &info);
 }
 
+/* Any of its threads may tell of job control, as the first one may have ended. */
 static void follow_program(watch *run, const tracee_stop *stop)
 {
-    if (WIFCONTINUED(stop->status) || stop->kind == TRACEE_PAUSED) {
-        mirror_stop(0);
-    } else if (stop->kind == TRACEE_ENDED) {
+    bool is_first = stop->id == run->program, is_untraced = is_first && !run->is_traced;
+    bool goes_on = WIFCONTINUED(stop->status) || (stop->kind == TRACEE_PAUSED && run->is_stopped);
+    if (is_first && stop->kind == TRACEE_ENDED && !goes_on) {
         run->has_ended = true;
         run->status = stop->status;
-    } else if (stop->kind == TRACEE_JOB_STOPPED || !run->is_traced) {
-        mirror_stop(stop->signal);
+    } else if ((goes_on || is_untraced || stop->kind == TRACEE_JOB_STOPPED) &&
+               tgkill(run->program, stop->id, 0) == 0) {
+        run->is_stopped = !goes_on;
+        mirror_stop(goes_on ? 0 : stop->signal);
     }
 }
 
@@ -101,8 +106,7 @@ static bool take_stops(watch *run)
         tracee_stop stop;
         if (!next_stop(-1, WNOHANG | (run->is_traced ? 0 : WUNTRACED | WCONTINUED), &stop))
             return false;
-        if (stop.id == run->program)
-            follow_program(run, &stop);
+        follow_program(run, &stop);
         if (stop.id == run->program && !run->is_traced)
             continue;
         if (stop.kind == TRACEE_SIGNALLED)
@@ -123,33 +127,41 @@ static void await_signal(watch *run, double seconds)
     int signal = sigtimedwait(&all, &info, &limit);
     if (signal == SIGCHLD && stand_in_is_gone())
         kill(run->program, SIGKILL); /* the one signal that it could not pass on */
-    if (signal < 0 || signal == SIGCHLD || info.si_code != SI_QUEUE ||
-        is_pending(&run->relay, signal))
+    if (signal < 0 || !unwrap_relayed_signal(&info) || !begin_passing(&run->relay, info.si_signo))
         return;
     take_stops(run);
     if (!run->has_ended)
         pass_signal(&run->relay, &info);
 }
 
+/* So that they are gone when cairn is. One in uninterruptible sleep may take for ever. */
+static void await_killed(void)
+{
+    double deadline = seconds_now() + MOST_SECONDS_TO_DIE;
+    for (int id; (id = waitpid(-1, NULL, WNOHANG | __WALL)) >= 0 && seconds_now() < deadline;)
+        if (id == 0)
+            nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
+/* Our own end lets go of the processes that outlive the program. */
 int watch_program(char **words, const report_target *target, double timeout)
 {
     leave_stand_in();
-    static watch run;
-    run.target = target;
+    watch run = {.target = target};
     start(&run, words);
     step_aside(target->out->fd);
-    double deadline = seconds_now() + timeout;
-    /* Our end lets go of the processes that outlive the program. */
-    for (bool is_busy; is_busy = take_stops(&run), !run.has_ended;) {
-        double left = timeout > 0 ? deadline - seconds_now() : LONGEST_WAIT;
-        if (left <= 0) {
+    double deadline = timeout > 0 ? seconds_now() + timeout : INFINITY;
+    while (!run.has_ended) {
+        bool is_busy = take_stops(&run);
+        double left = deadline - seconds_now();
+        if (!run.has_ended && left <= 0) {
             end_overdue_run(target, run.program, timeout);
+            await_killed();
             mirror_stop(0);
             return EXIT_TIMED_OUT;
         }
-        await_signal(&run, is_busy ? 0 : left);
-        if (run.has_ended)
-            break;
+        if (!run.has_ended)
+            await_signal(&run, is_busy ? 0 : left);
     }
     return mirror_end(run.status);
 }

@@ -43,11 +43,22 @@ static bool program_gets_it_too(const siginfo_t *info)
     return info->si_code == SI_KERNEL && is_from_terminal;
 }
 
+/* Queued under a number of its own, it cannot merge with a signal that the tracer got directly. */
 static void relay(pid_t tracer, siginfo_t info)
 {
-    info.si_errno = info.si_code;
+    info.si_errno = info.si_code * NSIG + info.si_signo;
     info.si_code = SI_QUEUE; /* with which the kernel leaves the sender as it is */
-    syscall(SYS_rt_sigqueueinfo, tracer, info.si_signo, &info);
+    syscall(SYS_rt_sigqueueinfo, tracer, RELAY_SIGNAL, &info);
+}
+
+bool unwrap_relayed_signal(siginfo_t *info)
+{
+    if (info->si_signo != RELAY_SIGNAL || info->si_code != SI_QUEUE || !info->si_errno)
+        return false;
+    info->si_signo = (info->si_errno % NSIG + NSIG) % NSIG;
+    info->si_code = (info->si_errno - info->si_signo) / NSIG;
+    info->si_errno = 0;
+    return info->si_signo != 0;
 }
 
 static _Noreturn void stand_in_for(pid_t tracer)

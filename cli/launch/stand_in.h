@@ -6,9 +6,14 @@
 #include <signal.h>
 #include <stdbool.h>
 
-/* Returns in the second process, with all signals blocked. Each signal that was meant for the
- * program is sent there with its sender in si_pid. So is SIGCHLD if the stand-in is killed. */
+/* Returns in the second process, with all signals blocked. It gets SIGCHLD if the stand-in is killed.
+ */
 void leave_stand_in(void);
+
+#define RELAY_SIGNAL SIGRTMAX
+
+/* If the stand-in sent this signal to pass one on, turns it into that one and returns true. */
+bool unwrap_relayed_signal(siginfo_t *info);
 
 /* Call it once the program has started. Leaves the job, and closes all descriptors but standard
  * error and `kept`, so that the program's pipes end when it closes them. */

@@ -24,5 +24,8 @@ void decode_sleeper(const machine *cpu, const uint64_t *words, stopped_thread *t
  * unless a signal handler runs first, and returns true. */
 bool restart_in_register_set(const machine *cpu, uint8_t *set);
 
-/* The NT_... sets that hold vector registers, the fullest first; ends with 0. */
-const uint32_t *vector_set_types(const machine *cpu);
+/* The other NT_... sets that variables may need, such as vector registers; ends with 0. */
+const uint32_t *further_set_types(const machine *cpu);
+
+/* After decode_register_set. The thread borrows `set`. */
+void decode_further_set(uint32_t type, bytes set, stopped_thread *thread);

@@ -8,18 +8,18 @@
 /* The kernel's own, from include/linux/errno.h. */
 enum { ERESTARTNOHAND = 514 };
 
-enum { ARGUMENT_COUNT = 6, NO_PLACE = UINT8_MAX };
+enum { ARGUMENT_COUNT = 6, SELECTOR_INDEX_SHIFT = 3 };
 
 /* Places are in words, within the kernel's struct user_regs_struct. */
 typedef struct register_layout {
     size_t word_count;
-    uint8_t places[MAX_REGISTERS]; /* by DWARF number */
-    uint8_t call_number, thread_pointer;
-    uint8_t arguments[ARGUMENT_COUNT]; /* DWARF numbers */
+    uint8_t places[MAX_REGISTERS];       /* by DWARF number */
+    uint8_t call_number, thread_pointer; /* for 32 bits, the selector in %gs */
+    uint8_t arguments[ARGUMENT_COUNT];   /* DWARF numbers */
     struct {
         uint32_t close, restart, futex, futex_time64;
     } calls;
-    uint32_t vector_sets[3];
+    uint32_t further_sets[4];
 } register_layout;
 
 static const register_layout layout_64 = {
@@ -29,17 +29,17 @@ static const register_layout layout_64 = {
     .thread_pointer = 21,
     .arguments = {5, 4, 1, 10, 8, 9},
     .calls = {.close = 3, .restart = 219, .futex = 202, .futex_time64 = 202},
-    .vector_sets = {NT_X86_XSTATE, NT_FPREGSET},
+    .further_sets = {NT_X86_XSTATE, NT_FPREGSET},
 };
 
 static const register_layout layout_32 = {
     .word_count = 17,
     .places = {6, 1, 2, 0, 15, 5, 3, 4, 12},
     .call_number = 11,
-    .thread_pointer = NO_PLACE,
+    .thread_pointer = 10,
     .arguments = {3, 1, 2, 6, 7, 5},
     .calls = {.close = 6, .restart = 0, .futex = 240, .futex_time64 = 422},
-    .vector_sets = {NT_X86_XSTATE, NT_PRXFPREG},
+    .further_sets = {NT_X86_XSTATE, NT_PRXFPREG, NT_386_TLS},
 };
 
 static const register_layout *layout_of(const machine *cpu)
@@ -88,8 +88,11 @@ bool decode_register_set(const machine *cpu, bytes set, stopped_thread *thread)
     for (unsigned number = 0; number < cpu->register_count; number++)
         register_set(&thread->registers, number, word_at(cpu, set, layout->places[number]));
     thread->registers.pc = thread->registers.values[cpu->return_register];
-    if (layout->thread_pointer != NO_PLACE)
-        thread->thread_pointer = word_at(cpu, set, layout->thread_pointer);
+    uint64_t pointer = word_at(cpu, set, layout->thread_pointer);
+    if (layout == &layout_32)
+        thread->thread_area = (uint16_t)pointer >> SELECTOR_INDEX_SHIFT;
+    else
+        thread->thread_pointer = pointer;
     note_futex_call(thread, (uint32_t)word_at(cpu, set, layout->call_number));
     return true;
 }
@@ -120,7 +123,25 @@ bool restart_in_register_set(const machine *cpu, uint8_t *set)
     return true;
 }
 
-const uint32_t *vector_set_types(const machine *cpu)
+const uint32_t *further_set_types(const machine *cpu)
 {
-    return layout_of(cpu)->vector_sets;
+    return layout_of(cpu)->further_sets;
+}
+
+/* Each struct user_desc has an entry's number, its base and two more words. */
+static void decode_thread_areas(bytes set, stopped_thread *thread)
+{
+    for (cursor in = cursor_at(set, 0); cursor_left(&in); cursor_u64(&in)) {
+        uint32_t number = cursor_u32(&in), base = cursor_u32(&in);
+        if (thread->thread_area && number == thread->thread_area)
+            thread->thread_pointer = base;
+    }
+}
+
+void decode_further_set(uint32_t type, bytes set, stopped_thread *thread)
+{
+    if (type == NT_386_TLS)
+        decode_thread_areas(set, thread);
+    else if (set.size > thread->vector_state.size)
+        thread->vector_state = set;
 }

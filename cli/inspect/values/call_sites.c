@@ -153,7 +153,9 @@ static uint64_t direct_target(value_reader *reader, module_facts *facts, located
 {
     uintptr_t target = cache_get(&facts->calls, where.address.value);
     if (!target) {
-        target = call_target_before(where.module, where.address.value) ?: NO_TARGET;
+        if (module_binary(where.module))
+            target = call_target_before(where.module, where.address.value);
+        target = target ?: NO_TARGET;
         cache_put(&facts->calls, &reader->memory, where.address.value, target);
     }
     return target != NO_TARGET ? target : 0;
@@ -163,7 +165,7 @@ uint64_t called_address(frame_view caller)
 {
     const walked_frame *walked = viewed_frame(&caller);
     module_facts *facts = facts_of(caller.reader, walked->where.module);
-    if (!facts || walked->where.address.is_exact || !module_binary(walked->where.module))
+    if (!facts || walked->where.address.is_exact)
         return 0;
     uint64_t target = walked->is_tail_call ? 0 : direct_target(caller.reader, facts, walked->where);
     call_site *site = target ? NULL : waiting_site(&caller);

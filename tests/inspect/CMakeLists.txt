@@ -1,0 +1,2 @@
+cairn_shell_tests()
+cairn_scenario_tests()
