@@ -64,7 +64,7 @@ test_a_program_with_cairn_crash_gets_both_reports() {
 test_timeout_reports_and_ends_the_whole_run() {
     # A limit that passes before the threads are parked is tried again, doubled.
     local seconds=0.4 id
-    until run cairn run --timeout $seconds --json -o reports sh -c '(sleep 99 &); bank; true' &&
+    until run cairn run --timeout "$seconds" --json -o reports sh -c '(sleep 99 &); bank; true' &&
         grep -q ready stdout; do
         seconds=$(awk "BEGIN { print 2 * $seconds }")
     done

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What the tests of run and stack share: building, starting and asking about the programs that they
 # look at.
 source "$(dirname "${BASH_SOURCE[0]}")/../harness/harness.sh"
