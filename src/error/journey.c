@@ -4,8 +4,9 @@
 #include "trace/trace_object.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
-enum { USUAL_DEPTH = 256 };
+enum { USUAL_DEPTH = 256, HEAP_DEPTH = 8192 };
 
 /* Never changes, so copies of an error share it. */
 typedef struct leg {
@@ -41,17 +42,27 @@ static leg *new_leg(capture *stack)
     return added;
 }
 
+/* The overflow's fresh pages cost ten microseconds, so the heap gets a try first. */
+static leg *new_deep_leg(capture stack, const call_site *site)
+{
+    void **room = malloc(HEAP_DEPTH * sizeof *room);
+    stack = (capture){.addresses = room ? room : stack.addresses,
+                      .capacity = room ? HEAP_DEPTH : stack.capacity};
+    buffer overflow = {0};
+    capture_whole_stack(&stack, &(stack_origin){.site = *site}, &overflow);
+    leg *added = new_leg(&stack);
+    buffer_deinit(&overflow);
+    free(room);
+    return added;
+}
+
 static void add_leg(journey *way, const call_site *site, bool has_whole_stack)
 {
     void *usual[USUAL_DEPTH];
     capture stack = {.addresses = usual, .capacity = has_whole_stack ? COUNT_OF(usual) : 1};
-    buffer overflow = {0};
-    if (has_whole_stack)
-        capture_whole_stack(&stack, &(stack_origin){.site = *site}, &overflow);
-    else
-        capture_from_call(&stack, site);
-    leg *added = new_leg(&stack);
-    buffer_deinit(&overflow);
+    capture_from_call(&stack, site);
+    leg *added =
+        has_whole_stack && stack.end == WALK_FULL ? new_deep_leg(stack, site) : new_leg(&stack);
     if (!added) {
         way->is_cut = true;
         return;

@@ -48,6 +48,15 @@ test_opened_by_a_program_without_cairn() {
     expect_match stdout '^passed$'
 }
 
+test_through_code_without_tables() {
+    gcc -O2 -fno-asynchronous-unwind-tables -xc -c -o bare.o - <<<'
+        void bare(void (*call)(void)) { volatile char room[99] = {0}; call(); room[0]++; }'
+    compile_with cairn gcc -O2 -g "$SUITE_DIR/past_bare_code.c" bare.o -o program
+    succeed ./program
+    expect_equal "$(head -n 3 stdout | xargs)" 'inner outer cairn_any_error: thrown'
+    expect_match stdout 'trace ends early: .*no unwind tables'
+}
+
 test_library_needs_no_other_unwinder() {
     succeed readelf -d "$BUILD_DIR/lib/libcairn.so"
     expect_match stdout NEEDED
