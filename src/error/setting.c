@@ -1,7 +1,6 @@
 #include "error/setting.h"
 
-#include "base/bytes.h"
-#include "error/reserve.h"
+#include "base/arena.h"
 
 #include <errno.h>
 
@@ -16,7 +15,7 @@ void setting_put(setting *place, const void *value, size_t size)
     while (known && memcmp(known->content, value, size) != 0)
         known = known->older;
     int saved_errno = errno;
-    if (value && !known && (known = error_alloc(sizeof *known + size))) {
+    if (value && !known && (known = arena_alloc(&process_arena, sizeof *known + size))) {
         memcpy(known->content, value, size);
         known->older = place->past;
         while (!atomic_compare_exchange_weak(&place->past, &known->older, known)) {

@@ -35,7 +35,8 @@ test_nothing_leaks() {
     local name
     for name in objects blocks provider logger; do
         build "$name" gcc -O1
-        succeed valgrind -q --leak-check=full --error-exitcode=99 --read-inline-info=no "./$name"
+        succeed valgrind -q --leak-check=full --errors-for-leak-kinds=all --error-exitcode=99 \
+            --read-inline-info=no "./$name"
     done
 }
 
