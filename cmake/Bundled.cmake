@@ -65,11 +65,9 @@ if(bundled_archives)
   endforeach()
   list(TRANSFORM bundled_entries PREPEND -Wl,-u, OUTPUT_VARIABLE roots)
   list(TRANSFORM bundled_entries PREPEND --keep-global-symbol= OUTPUT_VARIABLE globals)
-  separate_arguments(c_flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
   # Two steps, since GNU's and LLVM's objcopy rename and localize in different orders.
   add_custom_command(OUTPUT ${cairn_bundled_objects}
-    COMMAND ${CMAKE_C_COMPILER} ${c_flags} -fno-lto -fno-sanitize=all -r -nostdlib
-            -Wl,--gc-sections,--force-group-allocation,--wrap=_sch_istable ${roots}
+    COMMAND ${merge_objects} -Wl,--gc-sections,--wrap=_sch_istable ${roots}
             -o members.o ${bundled_archives}
     COMMAND ${CMAKE_OBJCOPY} ${globals} members.o
     COMMAND ${CMAKE_OBJCOPY} ${renames} members.o ${cairn_bundled_objects}

@@ -8,6 +8,11 @@ target_compile_options(cairn_objects PRIVATE
   -fno-plt -ftls-model=initial-exec -fno-lto -fasynchronous-unwind-tables
   -ffunction-sections -fdata-sections)
 
+# The command that merges objects into one. Of the linkers, only bfd has all that this takes.
+separate_arguments(c_flags UNIX_COMMAND "${CMAKE_C_COMPILER_ARG1} ${CMAKE_C_FLAGS}")
+set(merge_objects ${CMAKE_C_COMPILER} ${c_flags} -fno-lto -fno-sanitize=all -fuse-ld=bfd
+                  -r -nostdlib -Wl,--force-group-allocation,--build-id=none)
+
 # What each of the three libraries below is made of.
 include(${PROJECT_SOURCE_DIR}/cmake/Bundled.cmake)
 set(objects $<TARGET_OBJECTS:cairn_objects> ${cairn_bundled_objects})
@@ -25,10 +30,8 @@ target_link_options(cairn PRIVATE
 
 # An archive has no version script. Merged into one object, the inner names can be made local, so
 # that they never collide with a program's own.
-separate_arguments(c_flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
 add_custom_command(OUTPUT cairn.o
-  COMMAND ${CMAKE_C_COMPILER} ${c_flags} -fno-lto -fno-sanitize=all -r -nostdlib
-          -Wl,--force-group-allocation -o merged.o ${objects}
+  COMMAND ${merge_objects} -o merged.o ${objects}
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=cairn_* merged.o cairn.o
   DEPENDS cairn_objects ${objects} BYPRODUCTS merged.o COMMAND_EXPAND_LISTS VERBATIM)
 add_library(cairn_static STATIC cairn.o)
