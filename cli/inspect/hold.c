@@ -109,8 +109,8 @@ static void locate_sleeper(stopped_thread *thread)
 
 int hold_threads(int pid, thread_list *threads, arena *memory)
 {
-    arena scratch = {0};
-    cache seen = {0};
+    arena scratch = {};
+    cache seen = {};
     id_list ids = {0};
     int error = 0;
     double start = seconds_now();

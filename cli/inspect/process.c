@@ -96,8 +96,8 @@ static void find_file(foreign_space *foreign, foreign_module *loaded)
 void forget_memory(live_process *process)
 {
     arena_deinit(&process->copies);
-    process->copies = (arena){0};
-    process->pages = (cache){0};
+    process->copies = (arena){};
+    process->pages = (cache){};
     process->is_running = process->is_stale = false;
 }
 

@@ -79,7 +79,7 @@ resolved_thread resolve_thread(unwinding *shared, const stopped_thread *thread, 
     walk_end end;
     walked_stack walked = walk_thread(&shared->foreign->space, thread, &shared->scratch, &end);
     /* Registers take much room, so they are kept only for the sake of variables. */
-    arena passing = {0};
+    arena passing = {};
     walked_stack stack =
         restore_tail_calls(shared->values, walked, has_values ? &shared->memory : &passing);
     thread_details *details = allocated(arena_alloc(&shared->memory, sizeof *details));

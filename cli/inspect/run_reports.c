@@ -88,7 +88,7 @@ static void park_others(const thread_list *threads)
 static void report_crash(const report_target *target, int id, const siginfo_t *info, int pid,
                          const handled_fault *handled)
 {
-    arena memory = {0};
+    arena memory = {};
     thread_list threads = {0};
     task_status status;
     hold_threads(pid, &threads, &memory);
@@ -157,7 +157,7 @@ static held_list hold_run(int program, arena *memory)
 
 void end_overdue_run(const report_target *target, int program, double seconds)
 {
-    arena memory = {0};
+    arena memory = {};
     held_list held = hold_run(program, &memory);
     char *reason = new_string("timed out after %g second%s", seconds, seconds == 1 ? "" : "s");
     if (!held.items[0].threads.count)

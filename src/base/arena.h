@@ -1,5 +1,5 @@
 /* An allocator that never waits: threads and signal handlers may share one. All zero is an empty
- * arena. Its memory is released all at once. */
+ * arena; write it {}, since clang 14 refuses {0}. Its memory is released all at once. */
 #pragma once
 
 #include "base/bytes.h"

@@ -28,8 +28,8 @@ static size_t first_like(const report_thread *threads, size_t index, cache *firs
 
 void group_like_threads(report_thread *threads, size_t count)
 {
-    arena memory = {0};
-    cache firsts = {0};
+    arena memory = {};
+    cache firsts = {};
     ranked_thread *ranked = arena_array(&memory, count, sizeof *ranked);
     for (size_t i = 0; ranked && i < count; i++)
         ranked[i] = (ranked_thread){first_like(threads, i, &firsts, &memory), threads[i]};

@@ -282,7 +282,7 @@ TEST(report_on_another_process)
          .name = "a",
          .crashed = true,
          .trace = LIST(&full),
-         .details = {with_argument, NULL}},
+         .details = {with_argument, NULL, false}},
         {.id = 2, .trace = LIST(&inlined)},
         {.id = 3, .trace = LIST(&inlined), .state = "waits", .is_like_previous = true},
     };
