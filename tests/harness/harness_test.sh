@@ -41,11 +41,12 @@ test_a_failing_command_fails_its_test() {
 source ${SUITE_DIR@Q}/harness.sh
 test_bad() { false; true; }
 test_good() { true; }
+test_table() { run_case row false >&2; }
 run_tests
 END
     run bash inner_test.sh
     expect_status 1
-    expect_equal "$(cat stdout)" $'not ok: test_bad\nok: test_good'
+    expect_equal "$(cat stdout)" $'not ok: test_bad\nok: test_good\nnot ok: test_table'
 }
 
 run_tests "$@"
