@@ -39,7 +39,7 @@ static span *last_on_thread(timeline *line, uint32_t thread)
 }
 
 /* The list ends with the callees of `next`, and before them comes its neighbour, if it has one. */
-static void add_span(timeline *line, span next)
+__attribute__((always_inline)) static inline void add_span(timeline *line, span next)
 {
     if (next.end - next.start < line->shortest) {
         span *last;

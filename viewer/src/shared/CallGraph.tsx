@@ -60,7 +60,7 @@ function arrange({ nodes, edges }: Graph, rankdir: "TB" | "LR") {
     return route;
   });
   layout(graph);
-  const { width, height } = graph.graph() as Size;
+  const { width, height } = nodes.length ? (graph.graph() as Size) : { width: 1, height: 1 };
 
   const border = (id: number, toward: Point): Point => {
     const { x, y, inner } = boxes.get(id)!;
