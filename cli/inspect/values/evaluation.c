@@ -3,6 +3,7 @@
 #include "dwarf/expression.h"
 #include "inspect/values/arch/x86.h"
 #include "inspect/values/call_sites.h"
+#include "inspect/values/slots.h"
 #include "inspect/values/type_reading.h"
 
 #include <sys/param.h>
@@ -55,8 +56,11 @@ static wide_number number_in(bytes content)
 
 static bool read_register(void *context, uint64_t number, uint64_t *out)
 {
-    bytes content = register_content(&((evaluator *)context)->frame, number);
+    const frame_view *frame = &((evaluator *)context)->frame;
+    bytes content = register_content(frame, number);
     *out = content.size ? (uint64_t)number_in(content) : 0;
+    if (content.size && number == frame->reader->process->machine->sp)
+        return described_stack_pointer(frame, out);
     return content.size;
 }
 
@@ -207,19 +211,19 @@ static bool linked_number(evaluator *run, const Dwarf_Op *op, uint64_t *number)
     return true;
 }
 
-static bool is_tls_op(const evaluator *run, const Dwarf_Op *op)
-{
-    return op < run->code.ops + run->code.count &&
-           (op->atom == DW_OP_form_tls_address || op->atom == DW_OP_GNU_push_tls_address);
-}
-
 static bool push_linked(evaluator *run, const Dwarf_Op *op, bool is_address)
 {
     const module *loaded = run->frame.function->module;
     uint64_t number;
     if (!linked_number(run, op, &number))
         return false;
-    if (!is_address || is_tls_op(run, op + 1))
+    bool is_offset = op + 1 < run->code.ops + run->code.count && is_tls_op(op + 1);
+    /* In the table, gcc 12 has the address of the variable's first value in place of its offset. */
+    if (is_offset && op->atom != DW_OP_addr && !run->frame.function->is_from_llvm) {
+        run->failure = VALUE_THREAD_LOCAL;
+        return false;
+    }
+    if (is_offset || !is_address)
         return push(run, number, run->generic);
     /* Linkers leave 0 or -1 as the address of what they dropped. */
     return number != 0 && as_word(run->process, number + 1) != 0 &&

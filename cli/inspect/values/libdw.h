@@ -12,6 +12,7 @@
     X(attr_integrate)      \
     X(begin_elf)           \
     X(child)               \
+    X(diecu)               \
     X(diename)             \
     X(end)                 \
     X(entrypc)             \

@@ -1,9 +1,8 @@
 #include "inspect/values/arch/x86.h"
 #include "inspect/values/evaluation.h"
 #include "inspect/values/scope.h"
+#include "inspect/values/slots.h"
 #include "inspect/values/type_reading.h"
-
-#include <sys/param.h>
 
 static place_piece missing_piece(value_state absence)
 {
@@ -73,6 +72,15 @@ static place_piece pointer_piece(const frame_view *frame, expression code)
     return (place_piece){PIECE_POINTER, .bit_offset = 8 * offset, .target = pointed.place};
 }
 
+/* Before DWARF 4 there is no DW_OP_stack_value, and LLVM simply leaves it out. */
+static bool may_be_a_value(const frame_view *frame, expression code)
+{
+    uint8_t first = code.ops->atom;
+    bool is_memory =
+        first == DW_OP_fbreg || first == DW_OP_addr || is_tls_op(&code.ops[code.count - 1]);
+    return frame->function->is_from_llvm && frame->function->version < 4 && !is_memory;
+}
+
 /* `code` describes one piece, of `size` bytes. */
 static place_piece locate_piece(const frame_view *frame, expression code, uint64_t size)
 {
@@ -90,6 +98,12 @@ static place_piece locate_piece(const frame_view *frame, expression code, uint64
             dw.getlocation_attr(&code.attr, code.ops, &constant) == 0)
             return constant_piece(frame, &constant);
     }
+    /* clang writes constants that are wider than the stack. */
+    if (code.count == 2 && last == DW_OP_stack_value && size == sizeof code.ops->number &&
+        (code.ops->atom == DW_OP_constu || code.ops->atom == DW_OP_consts))
+        return computed_piece(frame, &code.ops->number, size);
+    if (may_be_a_value(frame, code))
+        return missing_piece(VALUE_OPTIMIZED_OUT);
     operand result;
     code.count -= last == DW_OP_stack_value;
     value_state state = evaluate(frame, code, &result);
@@ -134,49 +148,6 @@ static value_place locate(const frame_view *frame, expression code, const value_
         first = op + 1;
     }
     return (value_place){.pieces = pieces, .piece_count = count};
-}
-
-/* Whether the register that the frame's slots are found through has its value for the function's
- * body. Compilers name one for the whole function, although it is set late and restored early. */
-static bool is_base_set(const frame_view *frame, unsigned number)
-{
-    const walked_frame *walked = viewed_frame(frame);
-    space *process = frame->reader->process;
-    const uint64_t *values = walked->registers.values;
-    if (number == process->machine->sp)
-        return !walked->where.address.is_exact ||
-               !moves_stack_pointer(process, walked->where.address.value);
-    return !register_is_known(&walked->registers, number) || !walked->cfa ||
-           (values[number] >= values[process->machine->sp] && values[number] < walked->cfa);
-}
-
-static bool find_base_register(const frame_view *frame, const Dwarf_Op *slot, unsigned *number)
-{
-    Dwarf_Attribute attr;
-    expression base;
-    *number = slot->atom - (unsigned)DW_OP_breg0;
-    if (slot->atom != DW_OP_fbreg)
-        return *number == frame->reader->process->machine->sp ||
-               *number == frame->reader->process->machine->fp;
-    return dw.attr(&frame->function->die, DW_AT_frame_base, &attr) &&
-           expression_at(frame, &attr, &base) && names_register(base.ops, number);
-}
-
-/* A stack slot that is given for the whole function holds its variable only between the prologue
- * and the epilogue, unless the caller filled it. */
-static bool is_outside_frame(const frame_view *frame, expression code, value_place place)
-{
-    const walked_frame *walked = viewed_frame(frame);
-    uint8_t first = code.ops->atom;
-    bool is_slot = first == DW_OP_fbreg || (first >= DW_OP_breg0 && first <= DW_OP_breg31);
-    if (!is_slot || walked->is_tail_call || !attribute_is_block(&code.attr))
-        return false;
-    unsigned base;
-    if (find_base_register(frame, code.ops, &base) && !is_base_set(frame, base))
-        return true;
-    uint64_t pc = lookup_address(walked->where.address);
-    bool is_callers = first == DW_OP_fbreg && code.count == 1 && place.address >= walked->cfa;
-    return pc >= frame->function->start && pc < frame->function->prologue_end && !is_callers;
 }
 
 value_place locate_variable(const frame_view *frame, Dwarf_Die *variable, const value_type *type)

@@ -9,7 +9,7 @@ typedef struct frame_view {
     const walked_stack *stack;
     size_t index;
     code_function *function;
-    const struct variable_scope *scope; /* the variables in sight; may be NULL */
+    const struct variable_scope *scope; /* the variables in sight; NULL for what a call passes */
     arena *memory;                      /* for places, and types that hold for this frame only */
     bool is_static;                     /* only locations that hold in any frame may be used */
     bool is_memory_stale;               /* the thread may have moved on */

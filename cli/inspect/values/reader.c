@@ -56,6 +56,16 @@ static bool find_start(Dwarf_Die *die, Dwarf_Addr *start)
     return dw.entrypc(die, start) == 0 || dw.ranges(die, 0, &base, start, &end) > 0;
 }
 
+/* rustc also calls itself clang. */
+static bool is_from_llvm(Dwarf_Die *function)
+{
+    Dwarf_Die unit;
+    Dwarf_Attribute attr;
+    const char *producer =
+        dw.formstring(dw.attr(dw.diecu(function, &unit, NULL, NULL), DW_AT_producer, &attr));
+    return producer && strstr(producer, "clang");
+}
+
 static code_function *read_function(value_reader *reader, module *loaded, const code_place *place,
                                     const code_scope *scope)
 {
@@ -67,12 +77,14 @@ static code_function *read_function(value_reader *reader, module *loaded, const 
     code_function function = {.module = loaded,
                               .file = file,
                               .bias = loaded->bias + file->address_base,
-                              .is_c = unit->language == LANGUAGE_C};
+                              .is_c = unit->language == LANGUAGE_C,
+                              .version = unit->sizes.version};
     if (!file->dwarf ||
         !dw.offdie(file->dwarf, scope->entry_offset - file->offset_base, &function.die) ||
         !find_start(&function.die, &function.start))
         return &no_function;
     function.start += function.bias;
+    function.is_from_llvm = is_from_llvm(&function.die);
     const line_row *first = line_row_at(place->lines, function.start - loaded->bias);
     function.prologue_end = first ? first[1].address + loaded->bias : function.start;
     return copy_of(&reader->memory, &function, sizeof function);

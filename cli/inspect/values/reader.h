@@ -14,6 +14,7 @@ struct value_reader {
     cache files;   /* debug_file_key -> debug_file */
     cache types;   /* entry -> value_type */
     cache chains;  /* two addresses' hash -> tail_chain */
+    cache statics; /* under LTO: origin -> the entry with its location; unit -> itself, once read */
 };
 
 typedef struct module_facts {
@@ -33,6 +34,9 @@ typedef struct code_function {
     uint64_t start; /* where it is called; like the next, an address in the space */
     uint64_t prologue_end;
     bool is_c;
+    bool is_from_llvm;
+    uint16_t version;         /* of DWARF */
+    uint64_t frame_size;      /* see slots.c; 0 until it is needed */
     struct call_sites *sites; /* read on first use */
 } code_function;
 

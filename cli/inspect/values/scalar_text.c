@@ -85,7 +85,7 @@ static void write_float(writer *out, const value_type *type, wide_number bits)
     } number = {bits};
     char text[64] = "<unknown>";
     if (type->is_x87)
-        (void)snprintf(text, sizeof text, "%.18Lg", number.x87);
+        (void)snprintf(text, sizeof text, "%.21Lg", number.x87);
     else if (type->size == sizeof number.single)
         (void)snprintf(text, sizeof text, "%.9g", number.single);
     else if (type->size == sizeof number.twice)

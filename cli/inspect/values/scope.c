@@ -87,6 +87,37 @@ static int compare_variables(const void *first, const void *second)
     return a->position < b->position ? -1 : a->position > b->position;
 }
 
+static void note_statics(value_reader *reader, Dwarf_Die *parent, size_t depth)
+{
+    Dwarf_Attribute attr;
+    FOR_EACH_CHILD(child, parent) {
+        int tag = dw.tag(&child);
+        bool has_code =
+            dw.attr(&child, DW_AT_low_pc, &attr) || dw.attr(&child, DW_AT_ranges, &attr);
+        if (tag == DW_TAG_variable && dw.attr(&child, DW_AT_location, &attr))
+            remember(reader, &reader->statics, (uintptr_t)die_origin(&child).addr,
+                     copy_of(&reader->memory, &child, sizeof child));
+        else if ((tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block) && !has_code &&
+                 depth < MAX_BLOCK_DEPTH)
+            note_statics(reader, &child, depth + 1);
+    }
+}
+
+/* Under LTO, gcc locates an inlined function's static variables apart from all its copies. */
+static void find_static(value_reader *reader, Dwarf_Die *call, scope_variable *variable)
+{
+    Dwarf_Die unit;
+    if (variable->die.cu == call->cu || !dw.diecu(call, &unit, NULL, NULL))
+        return;
+    if (!cache_get(&reader->statics, (uintptr_t)unit.addr)) {
+        remember(reader, &reader->statics, (uintptr_t)unit.addr, unit.addr);
+        note_statics(reader, &unit, 0);
+    }
+    Dwarf_Die *located = (Dwarf_Die *)cache_get(&reader->statics, (uintptr_t)variable->origin);
+    if (located)
+        variable->die = *located;
+}
+
 static const variable_scope *read_scope(value_reader *reader, Dwarf_Die *call, uint64_t pc)
 {
     collector all = {.pc = pc};
@@ -95,8 +126,11 @@ static const variable_scope *read_scope(value_reader *reader, Dwarf_Die *call, u
     if (count)
         qsort(all.found.items, count, sizeof *all.found.items, compare_variables);
     scope_variable *variables = new_object(&reader->memory, count * sizeof *variables);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         variables[i] = all.found.items[i].variable;
+        if (variables[i].is_abstract)
+            find_static(reader, call, &variables[i]);
+    }
     free(all.found.items);
     arena_deinit(&all.scratch);
     return copy_of(&reader->memory, &(variable_scope){variables, count}, sizeof(variable_scope));

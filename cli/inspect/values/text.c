@@ -3,7 +3,7 @@
 #include "inspect/values/scalar_text.h"
 #include "inspect/values/string_text.h"
 #include "io/memory.h"
-#include "symbols/resolve.h"
+#include "symbols/frames.h"
 
 #include <sys/param.h>
 
@@ -136,15 +136,12 @@ static void print_array(value_printer *to, typed_value array)
 /* The function that begins at the address, or NULL. */
 static const char *function_name(space *process, uint64_t address)
 {
-    enum { MAX_INLINED_AT_START = 32 };
     module *loaded = process->module_at(process, address);
-    binary *program = module_has_code_at(loaded, address) ? module_binary(loaded) : NULL;
-    source_call calls[MAX_INLINED_AT_START];
-    size_t count =
-        program ? resolve_address(program, address - loaded->bias, calls, COUNT_OF(calls)) : 0;
-    bool is_start = count && count <= COUNT_OF(calls) &&
-                    calls[count - 1].function_start == address - loaded->bias;
-    return is_start ? calls[count - 1].function : NULL;
+    located_address where = {{.value = address, .is_exact = true}, loaded};
+    const frame_group *group =
+        module_has_code_at(loaded, address) ? frames_at(process, where) : NULL;
+    const cairn_frame *outermost = group ? &group->frames[group->count - 1] : NULL;
+    return outermost && outermost->function_offset == 0 ? outermost->function : NULL;
 }
 
 static bool is_readable(space *process, uint64_t address)

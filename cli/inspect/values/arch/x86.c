@@ -70,17 +70,6 @@ bytes x87_as_size(bytes content, uint64_t size, arena *memory)
     return (bytes){allocated(arena_copy(memory, narrow, size)), size};
 }
 
-bool moves_stack_pointer(space *process, uint64_t pc)
-{
-    enum { REX = 0x40, PUSH = 0x50, POP_LAST = 0x5f, RETURN = 0xc3, RETURN_AND_POP = 0xc2 };
-    uint8_t code[3];
-    if (!process->read(process, pc, code, sizeof code))
-        return true;
-    const uint8_t *op = code + (process->machine->word_size == 8 && (code[0] & 0xf0) == REX);
-    return (*op >= PUSH && *op <= POP_LAST) || *op == RETURN || *op == RETURN_AND_POP ||
-           !memcmp(op, "\x83\xec", 2) || !memcmp(op, "\x81\xec", 2);
-}
-
 static bool is_program(const elf_file *elf)
 {
     Elf64_Shdr dynamic = elf_section_of_type(elf, SHT_DYNAMIC);

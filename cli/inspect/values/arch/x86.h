@@ -11,9 +11,6 @@ bytes vector_register(const machine *cpu, bytes state, uint64_t number, arena *m
 bool is_x87_register(const machine *cpu, uint64_t number);
 bytes x87_as_size(bytes content, uint64_t size, arena *memory);
 
-/* Whether the instruction at `pc` may belong to a prologue or an epilogue. */
-bool moves_stack_pointer(space *process, uint64_t pc);
-
 /* Where a module's thread-local variables begin. Known only for the program itself. */
 bool thread_local_block(module *loaded, uint64_t thread_pointer, uint64_t *start);
 
