@@ -36,6 +36,7 @@ test_a_bad_recording_leaves_no_page() {
 
 test_the_browser_opens_only_where_there_is_one() {
     mkdir bin
+    # shellcheck disable=SC2016
     printf '#!/bin/sh\necho "$1" >>%q/opened\n' "$PWD" >bin/xdg-open
     chmod +x bin/xdg-open
     PATH=$PWD/bin:$PATH
