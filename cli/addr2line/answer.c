@@ -70,8 +70,8 @@ static void write_line(answerer *self, answer_line answer)
         write_string(out, wants_demangling(settings) ? demangled_name(self, name) : name);
         write_string(out, settings->pretty ? " at " : "\n");
     }
-    const char *slash = settings->basenames && answer.file ? strrchr(answer.file, '/') : NULL;
-    write_string(out, slash ? slash + 1 : answer.file ? answer.file : "??");
+    const char *file = answer.file ? answer.file : "??";
+    write_string(out, settings->basenames ? base_name(file) : file);
     write_char(out, ':');
     if (answer.line)
         write_decimal(out, answer.line);

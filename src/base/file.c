@@ -12,6 +12,12 @@
 
 enum { CHILD_STACK_SIZE = 64 * 1024, READ_SIZE = 16 * 1024 };
 
+const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 typedef struct file_job {
     const char *path;
     int flags;

@@ -4,6 +4,9 @@
 #include "base/bytes.h"
 #include "base/pages.h"
 
+/* What follows the last slash. */
+const char *base_name(const char *path);
+
 /* Opens `path`, passes the descriptor to `use`, and closes it. Returns 0, or the errno of the open
  * or the one that `use` returns. When the process has no free descriptor, `use` runs in a
  * short-lived child that shares its memory, with 64 KiB of stack: there /proc/self/task is the

@@ -1,60 +1,11 @@
 #include "binary/companions.h"
 
 #include "base/once.h"
-#include "base/writer.h"
 #include "binary/lookout.h"
+#include "binary/paths.h"
 #include "binary/search.h"
-#include "dwarf/split.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <unistd.h>
-
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-/* With its last slash; 0 if the path has none. */
-static int folder_length(const char *path)
-{
-    return (int)(base_name(path) - path);
-}
-
-static int read_descriptor_path(int fd, void *path)
-{
-    char storage[32];
-    writer link = writer_to_memory(storage, sizeof storage);
-    write_format(&link, "/proc/self/fd/%d", fd);
-    return readlink(writer_text(&link), path, PATH_MAX - 1) > 0 ? 0 : errno;
-}
-
-/* realpath(3) may allocate. Gives `path` itself if it cannot be resolved. */
-static const char *real_path(binary *program, const char *path)
-{
-    char *real = arena_alloc(&program->memory, PATH_MAX);
-    return real && with_file(path, O_PATH, read_descriptor_path, real) == 0 ? real : path;
-}
-
-static const char *own_real_path(binary *program)
-{
-    return ONCE(&program->real_path, real_path(program, program->own->path));
-}
-
-static const char *text_of(binary *program, const char *first, const char *second,
-                           const char *third)
-{
-    char storage[256];
-    writer out = writer_to_memory(storage, sizeof storage);
-    write_format(&out, "%s%s%s", first, second, third);
-    const char *text = arena_string(&program->memory, writer_text(&out));
-    writer_deinit(&out);
-    return text ?: "";
-}
-
-static binary_part *use(binary_part *part)
+binary_part *use_part(binary_part *part)
 {
     if (part)
         add_finding(part->owner, FINDING_USED, part->path, "using %s", part->path);
@@ -99,7 +50,7 @@ binary_part *find_debug_file(binary *program)
 {
     lookout search = {
         .program = program,
-        .owner = text_of(program, base_name(program->own->path), "'s", ""),
+        .owner = joined_text(program, base_name(program->own->path), "'s", ""),
         .build_id = program->build_id,
         .best_worth = worth_of(&program->own->elf),
     };
@@ -110,7 +61,7 @@ binary_part *find_debug_file(binary *program)
     if (!lookout_is_done(&search))
         look_beside(&search);
     look_everywhere_else(&search);
-    return use(search.best);
+    return use_part(search.best);
 }
 
 static supplement_link supplement_link_of(const elf_file *elf)
@@ -132,7 +83,7 @@ static binary_part *find_supplement(binary_part *part)
         return NULL;
     lookout search = {
         .program = program,
-        .owner = text_of(program, "the one that ", base_name(part->path), " needs"),
+        .owner = joined_text(program, "the one that ", base_name(part->path), " needs"),
         .build_id = link.id,
     };
     const char *real = real_path(program, part->path), *folders = debug_path();
@@ -146,92 +97,7 @@ static binary_part *find_supplement(binary_part *part)
         add_finding(program, FINDING_DAMAGED, part->path,
                     "%s: some names are in %s, which dwz made and which was not found", part->path,
                     link.path);
-    return use(search.best);
-}
-
-static binary_part *open_split_file(binary *program, const char *path)
-{
-    mapped_file file;
-    elf_file elf;
-    if (!open_candidate(program, path, &file, &elf))
-        return NULL;
-    binary_part *part = part_new(program, path, file, file.content);
-    if (!part)
-        mapped_file_deinit(&file);
-    return part;
-}
-
-/* Tries `name` beside the binary, beside its debug file, and in each of the user's folders, until
- * `accept` takes a file. */
-static void *look_for_split_file(binary_part *part, const char *name,
-                                 void *(*accept)(binary_part *file, void *context), void *context)
-{
-    binary *program = part->owner;
-    const char *neighbours[] = {own_real_path(program), program->own->path, part->path};
-    const char *folders = debug_path();
-    void *found = NULL;
-    for (size_t step = 0; !found; step++) {
-        bytes folder;
-        bool is_neighbour = step < COUNT_OF(neighbours);
-        if (is_neighbour && step && strcmp(neighbours[step], neighbours[step - 1]) == 0)
-            continue;
-        if (is_neighbour)
-            folder =
-                (bytes){(const uint8_t *)neighbours[step], (size_t)folder_length(neighbours[step])};
-        else if (!next_folder(&folders, &folder))
-            break;
-        char storage[256];
-        writer path = writer_to_memory(storage, sizeof storage);
-        write_format(&path, "%.*s%s%s", (int)folder.size, folder.data, is_neighbour ? "" : "/",
-                     name);
-        binary_part *file = open_split_file(program, writer_text(&path) ?: "");
-        writer_deinit(&path);
-        found = file ? accept(file, context) : NULL;
-    }
-    return found;
-}
-
-static void *accept_unit(binary_part *file, void *skeleton)
-{
-    debug_unit *unit = split_unit_in(&file->debug, skeleton);
-    if (unit)
-        use(file);
-    else
-        add_finding(file->owner, FINDING_IGNORED, file->path,
-                    "ignoring %s: it is from another build, with no unit %016llx", file->path,
-                    (unsigned long long)((debug_unit *)skeleton)->split_id);
-    return unit;
-}
-
-static void *accept_package(binary_part *file, void *skeleton)
-{
-    /* A package need not hold every unit, so it is kept for the others. */
-    accept_unit(file, skeleton);
-    return file;
-}
-
-static binary_part *find_package(binary_part *part, debug_unit *skeleton)
-{
-    const char *name = text_of(part->owner, base_name(own_real_path(part->owner)), ".dwp", "");
-    return look_for_split_file(part, name, accept_package, skeleton);
-}
-
-static debug_unit *find_split_unit(debug_unit *skeleton)
-{
-    binary_part *part = (binary_part *)skeleton->info;
-    binary *program = part->owner;
-    binary_part *package = ONCE(&program->package, find_package(part, skeleton) ?: &no_part);
-    debug_unit *unit = package != &no_part ? split_unit_in(&package->debug, skeleton) : NULL;
-    if (unit)
-        return unit;
-    const char *name = skeleton->split_name;
-    bool is_relative = name[0] != '/' && skeleton->folder;
-    binary_part *file = open_split_file(
-        program, is_relative ? text_of(program, skeleton->folder, "/", name) : name);
-    unit = file ? accept_unit(file, skeleton) : NULL;
-    if (!unit && name[0] != '/' && name != base_name(name))
-        unit = look_for_split_file(part, name, accept_unit, skeleton);
-    return unit ?: look_for_split_file(part, base_name(name), accept_unit, skeleton);
+    return use_part(search.best);
 }
 
 static bytes section_of(debug_info *info, debug_section which, uint64_t needed)

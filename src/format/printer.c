@@ -100,9 +100,3 @@ void print_coloured(const printer *to, colour shade, const char *text)
     write_escaped(to->out, text);
     print_colour(to, PLAIN);
 }
-
-const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}

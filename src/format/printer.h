@@ -2,6 +2,7 @@
  * Signal-safe. */
 #pragma once
 
+#include "base/file.h"
 #include "base/writer.h"
 
 #include <cairn/trace.h>
@@ -32,5 +33,3 @@ typedef enum colour { PLAIN, FAINT, FUNCTION_COLOUR, FILE_COLOUR, ALARM_COLOUR }
 void print_colour(const printer *to, colour shade);
 /* Escapes `text`. */
 void print_coloured(const printer *to, colour shade, const char *text);
-
-const char *base_name(const char *path);
