@@ -32,7 +32,7 @@ static bool may_be_on_its_way(const signal_relay *relay, int signal)
 void pass_signal(signal_relay *relay, const siginfo_t *info)
 {
     struct relayed_signal *known = &relay->signals[info->si_signo];
-    bool is_twin = known->twin_time && known->twin_sender == info->si_pid &&
+    bool is_twin = known->twin_time > 0 && known->twin_sender == info->si_pid &&
                    seconds_now() - known->twin_time < TWIN_SECONDS;
     known->twin_time = 0;
     relay->is_passing = false;
