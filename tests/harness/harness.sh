@@ -108,9 +108,9 @@ run_case() {
         trap 'echo "FAILED: ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
         trap 'jobs -p | xargs -r kill -KILL 2>/dev/null || true' EXIT
         cd "$(mktemp -d "$SCRATCH/case.XXXXXX")"
-        failures=0
+        earlier_failures=$failures
         "$@"
-        ((failures == 0)) || exit 1 # in the cases that it ran in turn
+        ((failures == earlier_failures)) || exit 1 # in the cases that it ran in turn
     )
     result=$?
     set -e
