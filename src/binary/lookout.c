@@ -96,7 +96,7 @@ bool open_candidate(binary *program, const char *path, mapped_file *file, elf_fi
         return false;
     }
     const char *problem = error ? file_error_text(error) : elf_file_init(elf, file->content);
-    if (!problem && !elf->section_count)
+    if (!error && !problem && !elf->section_count)
         problem = "it is cut off, or has no sections";
     if (problem) {
         add_finding(program, FINDING_IGNORED, path, "ignoring %s: %s", path, problem);
