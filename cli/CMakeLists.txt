@@ -22,6 +22,15 @@ target_compile_definitions(cairn_cli PRIVATE CAIRN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cairn_cli PUBLIC cairn_internal PkgConfig::jansson ${CMAKE_DL_LIBS}
                                        ${CAIRN_ZLIB_ARCHIVE})
 
+# Only `cairn show` needs Zydis, and loads it by the name of the version that it was built for.
+find_package(zydis 4 QUIET CONFIG)
+if(zydis_FOUND)
+  set_source_files_properties(show/arch/decode.c PROPERTIES
+    COMPILE_DEFINITIONS ZYDIS_SONAME="$<TARGET_SONAME_FILE_NAME:Zydis::Zydis>")
+else()
+  message(WARNING "cairn show will not work: it needs Zydis 4 (on Debian: libzydis-dev).")
+endif()
+
 add_subdirectory(../viewer ${PROJECT_BINARY_DIR}/viewer)
 target_link_libraries(cairn_cli PRIVATE cairn_viewer)
 # `cairn record` finds its hooks relative to itself, when installed as in the build folder.

@@ -12,6 +12,7 @@ extern const command graph_command;
 extern const command diff_command;
 extern const command export_command;
 extern const command view_command;
+extern const command show_command;
 extern const command help_command;
 
 // clang-format off
@@ -27,6 +28,7 @@ const command *const commands[] = {
     &diff_command,
     &export_command,
     &view_command,
+    &show_command,
     &help_command,
     NULL,
 };

@@ -16,7 +16,7 @@ printer report_printer(writer *out, int fd, bool is_json)
     return to;
 }
 
-static bool is_failed_fetch(const fault *cause, const registers *state)
+bool is_failed_fetch(const fault *cause, const registers *state)
 {
     return (cause->signal == SIGSEGV || cause->signal == SIGBUS) && cause->code > 0 &&
            cause->code != SI_KERNEL && cause->address == state->pc;

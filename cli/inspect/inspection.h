@@ -33,3 +33,6 @@ void print_inspection(const printer *to, const inspection *subject);
 
 /* For a report that goes to `fd` in the end. With `is_json` unset, CAIRN_STYLE chooses. */
 printer report_printer(writer *out, int fd, bool is_json);
+
+/* The `fetch_failed` of a thread that has these registers at this fault. */
+bool is_failed_fetch(const fault *cause, const registers *state);

@@ -95,8 +95,7 @@ static void find_file(foreign_space *foreign, foreign_module *loaded)
 
 void forget_memory(live_process *process)
 {
-    arena_deinit(&process->copies);
-    process->copies = (arena){};
+    arena_clear(&process->copies);
     process->pages = (cache){};
     process->is_running = process->is_stale = false;
 }

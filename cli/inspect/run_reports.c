@@ -39,7 +39,7 @@ static void print_held(const report_target *target, inspection subject)
     live_process_deinit(&process);
 }
 
-static bool is_fault_signal(int signal)
+bool is_fault_signal(int signal)
 {
     static const char signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
     return memchr(signals, signal, sizeof signals);
@@ -54,14 +54,14 @@ static bool is_fatal(int id, const siginfo_t *info, task_status *status)
            (status->inner_process != 1 || info->si_code > 0);
 }
 
-static fault fault_of(const siginfo_t *info, const task_status *status)
+fault fault_of(const siginfo_t *info, int pid)
 {
     return (fault){.signal = info->si_signo,
                    .code = info->si_code,
                    .address = (uintptr_t)info->si_addr,
                    .sender = info->si_pid,
                    .system_call = info->si_syscall,
-                   .pid = status->inner_process};
+                   .pid = pid};
 }
 
 /* False if it is not among them. */
@@ -94,7 +94,7 @@ static void report_crash(const report_target *target, int id, const siginfo_t *i
     hold_threads(pid, &threads, &memory);
     /* Another thread may have set a handler before it stopped. */
     if (move_to_front(&threads, id) && is_fatal(id, info, &status)) {
-        fault cause = fault_of(info, &status);
+        fault cause = fault_of(info, status.inner_process);
         print_held(
             target,
             (inspection){.threads = &threads, .pid = pid, .cause = &cause, .handled = handled});
@@ -115,7 +115,7 @@ void report_if_fatal(const report_target *target, fault_history *history, int id
     if (is_fatal(id, info, &status))
         report_crash(target, id, info, status.process, past->id == id ? &past->fault : NULL);
     else if (read_registers(&thread, NULL))
-        *past = (struct past_fault){id, {fault_of(info, &status), thread.registers}};
+        *past = (struct past_fault){id, {fault_of(info, status.inner_process), thread.registers}};
 }
 
 typedef struct held_process {

@@ -40,16 +40,23 @@ static void remove_folder(void)
         nftw(made.folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
 }
 
-static char *new_program_path(const char *source)
+const char *compile_folder(void)
 {
+    if (made.folder)
+        return made.folder;
     const char *parent = getenv("TMPDIR");
     made.folder = new_string("%s/cairn-XXXXXX", parent && *parent ? parent : P_tmpdir);
     if (!mkdtemp(made.folder))
         fail("cannot make the folder %s: %s; set TMPDIR", made.folder, strerror(errno));
     made.owner = getpid();
     atexit(remove_folder);
+    return made.folder;
+}
+
+static char *new_program_path(const char *source)
+{
     const char *name = basename(source);
-    return new_string("%s/%.*s", made.folder, (int)(strlen(name) - strlen(".c")) ?: 2, name);
+    return new_string("%s/%.*s", compile_folder(), (int)(strlen(name) - strlen(".c")) ?: 2, name);
 }
 
 static void add_copy(string_list *line, const char *word)

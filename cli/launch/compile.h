@@ -14,3 +14,6 @@ bool is_c_file(const char *word);
  * failure ends the command. The program is named after the first file, and lies in a temporary
  * folder that is removed when this process calls exit. */
 char **compile_first(char **words, const char *const *flags);
+
+/* That temporary folder, made on first use. */
+const char *compile_folder(void);

@@ -81,3 +81,12 @@ void arena_deinit(arena *memory)
         block = next;
     }
 }
+
+void arena_clear(arena *memory)
+{
+    arena_block *block = atomic_load(&memory->current);
+    if (block && block == atomic_load(&memory->blocks) && !block->next)
+        memset(block->data, 0, atomic_exchange(&block->used, 0));
+    else
+        arena_deinit(memory);
+}

@@ -21,4 +21,6 @@ void *arena_copy(arena *memory, const void *data, size_t size);
 /* NULL stays NULL. */
 char *arena_string(arena *memory, const char *text);
 
+/* Empties it, but keeps a block for reuse. No other thread may be using it. */
+void arena_clear(arena *memory);
 void arena_deinit(arena *memory);

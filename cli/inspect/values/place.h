@@ -11,6 +11,7 @@ typedef enum value_state {
     VALUE_OUTSIDE_FRAME, /* the function is setting up or releasing the frame that holds it */
     VALUE_THREAD_LOCAL,  /* this thread's copy cannot be found */
     VALUE_NO_ADDRESS,    /* a pointer to something that optimisation took out of memory */
+    VALUE_UNASSIGNED,    /* only `show` knows this */
     VALUE_UNKNOWN,
 } value_state;
 

@@ -38,7 +38,7 @@ module_facts *facts_of(value_reader *reader, module *loaded)
     return facts->is_wanted ? facts : NULL;
 }
 
-static const debug_file *file_of(value_reader *reader, debug_unit *unit)
+const debug_file *file_of(value_reader *reader, debug_unit *unit)
 {
     debug_file *file = (debug_file *)cache_get(&reader->files, debug_file_key(unit));
     if (!file) {

@@ -43,6 +43,8 @@ typedef struct code_function {
 /* NULL if there is no module, or if it is not wanted. */
 module_facts *facts_of(value_reader *reader, module *loaded);
 
+const debug_file *file_of(value_reader *reader, debug_unit *unit);
+
 /* The function around an address. NULL unless it is wanted and has debug data that we can read. */
 code_function *function_around(value_reader *reader, module *loaded, uint64_t address);
 

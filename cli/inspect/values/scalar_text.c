@@ -17,6 +17,7 @@ void write_absence(writer *out, value_state state)
         [VALUE_OUTSIDE_FRAME] = "<frame not set up>",
         [VALUE_THREAD_LOCAL] = "<unknown thread-local>",
         [VALUE_NO_ADDRESS] = "<synthetic pointer>",
+        [VALUE_UNASSIGNED] = "?",
         [VALUE_UNKNOWN] = "<unknown>",
     };
     write_string(out, texts[state]);

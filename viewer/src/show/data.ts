@@ -146,9 +146,12 @@ export interface Slot {
   role: SlotRole;
   offset: number;
   size: number;
-  /** A variable's or saved register's name. */
+  /** A variable's or saved register's name. "copy" for the second return address of a 32-bit
+   * `main`; "(result)" for the pushed address of a struct to return. */
   name?: string;
   type?: TypeIndex;
+  /** A local whose block is not running. Its room is reserved, but it has no value. */
+  out_of_scope?: true;
 }
 
 /**

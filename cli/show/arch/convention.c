@@ -1,0 +1,213 @@
+#include "show/arch/convention.h"
+
+#include "inspect/values/arch/x86.h"
+
+#include <sys/param.h>
+#include <sys/ptrace.h>
+
+enum { EIGHTBYTE = 8, MOST_IN_REGISTERS = 16, VECTOR_ARGUMENTS = 8 };
+enum { AX = 0, DX_64 = 1, DX_32 = 2, DWARF_XMM0_64 = 17, DWARF_ST0_64 = 33, DWARF_ST0_32 = 11 };
+
+static const uint8_t argument_registers[] = {5, 4, 1, 2, 8, 9};
+
+/* Of two classes in one eightbyte, the later one here wins. */
+typedef enum word_class {
+    CLASS_NONE,
+    CLASS_VECTOR,
+    CLASS_GENERAL,
+    CLASS_X87,
+    CLASS_MEMORY
+} word_class;
+
+static bool is_floating(const value_type *type)
+{
+    return type->kind == TYPE_FLOAT || type->kind == TYPE_COMPLEX;
+}
+
+static uint64_t alignment_of(const value_type *type)
+{
+    if (type->kind == TYPE_ARRAY)
+        return alignment_of(type->target);
+    if (!type_is_aggregate(type))
+        return type->size / (type->kind == TYPE_COMPLEX ? 2 : 1) ?: 1;
+    uint64_t largest = 1;
+    member_list members = type_members(type);
+    for (size_t i = 0; i < members.count; i++) {
+        uint64_t alignment = alignment_of(members.items[i].type);
+        largest = MAX(largest, alignment);
+    }
+    return largest;
+}
+
+static void classify(const value_type *type, uint64_t offset, word_class classes[static 2])
+{
+    member_list members = type_members(type);
+    for (const type_member *part = members.items; part < members.items + members.count; part++) {
+        uint64_t start = offset + part->bit_offset / 8;
+        if (!part->bit_size)
+            classify(part->type, start, classes);
+        else if (start < MOST_IN_REGISTERS)
+            classes[start / EIGHTBYTE] = MAX(classes[start / EIGHTBYTE], CLASS_GENERAL);
+    }
+    for (uint64_t at = 0; type->kind == TYPE_ARRAY && at < type->size; at += type->target->size)
+        classify(type->target, offset + at, classes);
+    if (type_is_aggregate(type))
+        return;
+    word_class own = offset % alignment_of(type) ? CLASS_MEMORY
+                     : type->is_x87              ? CLASS_X87
+                     : is_floating(type)         ? CLASS_VECTOR
+                                                 : CLASS_GENERAL;
+    for (uint64_t at = offset; at < MIN(offset + type->size, MOST_IN_REGISTERS); at++)
+        classes[at / EIGHTBYTE] = MAX(classes[at / EIGHTBYTE], own);
+}
+
+/* Gives each eightbyte the next of `general` or of the vector registers, and returns the class
+ * that decides for the whole. */
+static word_class take_registers(convention *call, passage *way, const uint8_t *general,
+                                 size_t general_count)
+{
+    word_class classes[2] = {way->type->size > MOST_IN_REGISTERS ? CLASS_MEMORY : CLASS_NONE};
+    if (classes[0] == CLASS_NONE)
+        classify(way->type, 0, classes);
+    word_class whole = MAX(classes[0], classes[1]);
+    if (whole >= CLASS_X87)
+        return whole;
+    convention after = *call;
+    uint8_t count = 0;
+    for (; count < 2 && classes[count]; count++) {
+        bool is_general = classes[count] == CLASS_GENERAL;
+        if (is_general ? after.general_used == general_count
+                       : after.vectors_used == VECTOR_ARGUMENTS)
+            return CLASS_MEMORY;
+        way->registers[count] = is_general ? general[after.general_used++]
+                                           : (uint8_t)(FIRST_VECTOR + after.vectors_used++);
+        if (way->type->kind == TYPE_FLOAT) /* a __float128 fills one register */
+            classes[1] = CLASS_NONE;
+    }
+    way->register_count = count;
+    *call = after;
+    return whole;
+}
+
+static word_class take_result_32(passage *way)
+{
+    const value_type *type = way->type;
+    if (type->kind == TYPE_FLOAT && type->size < MOST_IN_REGISTERS)
+        return CLASS_X87;
+    if (type_is_aggregate(type) || type->size > EIGHTBYTE)
+        return CLASS_MEMORY;
+    *way = (passage){type, {AX, DX_32}, .register_count = (uint8_t)howmany(type->size, 4)};
+    return CLASS_GENERAL;
+}
+
+passage result_passage(convention *call, const value_type *type)
+{
+    passage way = {.type = type};
+    bool is_64_bit = call->cpu->word_size == 8;
+    if (is_64_bit && type->kind == TYPE_COMPLEX && type->is_x87)
+        return way; /* in two x87 registers, which is not followed */
+    word_class whole = is_64_bit ? take_registers(&(convention){}, &way, (uint8_t[]){AX, DX_64}, 2)
+                                 : take_result_32(&way);
+    if (whole == CLASS_X87)
+        return (passage){type, {X87_STACK}, .register_count = 1};
+    way.is_in_memory = whole == CLASS_MEMORY;
+    call->general_used += way.is_in_memory && is_64_bit;
+    call->stack_used += way.is_in_memory && !is_64_bit ? 4 : 0;
+    return way;
+}
+
+passage argument_passage(convention *call, const value_type *type)
+{
+    passage way = {.type = type};
+    uint64_t word = call->cpu->word_size;
+    if (word == 8 &&
+        take_registers(call, &way, argument_registers, COUNT_OF(argument_registers)) < CLASS_X87)
+        return way;
+    uint64_t alignment = alignment_of(type) == MOST_IN_REGISTERS ? MOST_IN_REGISTERS : word;
+    way.is_in_memory = true;
+    way.offset = roundup(call->stack_used, alignment);
+    call->stack_used = way.offset + roundup(type->size, word);
+    return way;
+}
+
+static const char *register_name(const machine *cpu, unsigned number, uint64_t size)
+{
+    static const char *const halves[] = {"eax", "edx", "ecx", "",    "esi",
+                                         "edi", "",    "",    "r8d", "r9d"};
+    static const char *const vectors[] = {"xmm0", "xmm1", "xmm2", "xmm3",
+                                          "xmm4", "xmm5", "xmm6", "xmm7"};
+    if (number >= FIRST_VECTOR)
+        return number == X87_STACK ? "st0" : vectors[number - FIRST_VECTOR];
+    return cpu->word_size == 8 && size <= 4 ? halves[number] : cpu->register_names[number];
+}
+
+carriers carriers_of(const machine *cpu, const passage *way)
+{
+    carriers named = {};
+    for (size_t i = 0; i < way->register_count; i++)
+        named.names[i] =
+            register_name(cpu, way->registers[i], way->type->size - i * cpu->word_size);
+    return named;
+}
+
+bool uses_vectors(const passage *way)
+{
+    return way->register_count &&
+           MAX(way->registers[0], way->registers[way->register_count - 1]) >= FIRST_VECTOR;
+}
+
+static bytes register_bytes(const stopped_thread *thread, unsigned number, uint64_t size,
+                            arena *memory)
+{
+    const machine *cpu = thread->machine;
+    if (number < GENERAL_COUNT)
+        return (bytes){(const uint8_t *)&thread->registers.values[number], cpu->word_size};
+    if (number != X87_STACK)
+        return vector_register(cpu, thread->vector_state, DWARF_XMM0_64 + number - FIRST_VECTOR,
+                               memory);
+    unsigned top = cpu->word_size == 8 ? DWARF_ST0_64 : DWARF_ST0_32;
+    return x87_as_size(vector_register(cpu, thread->vector_state, top, memory), size, memory);
+}
+
+void read_passage(const passage *way, const stopped_thread *thread, const lookahead *ahead,
+                  uint8_t content[static 16], uint8_t unassigned[static 16], arena *memory)
+{
+    memset(unassigned, UINT8_MAX, MOST_IN_REGISTERS);
+    for (size_t i = 0; i < way->register_count; i++) {
+        size_t offset = i * thread->machine->word_size;
+        bytes held = register_bytes(thread, way->registers[i], way->type->size, memory);
+        size_t size = MIN(held.size, MOST_IN_REGISTERS - offset);
+        if (size)
+            memcpy(content + offset, held.data, size);
+        memcpy(unassigned + offset, &ahead->registers[way->registers[i]].unassigned, size);
+    }
+}
+
+void read_word_arguments(space *process, const registers *now, uint64_t *words, size_t count)
+{
+    const machine *cpu = process->machine;
+    size_t in_registers = cpu->word_size == 8 ? COUNT_OF(argument_registers) : 0;
+    for (size_t i = 0; i < count; i++) {
+        words[i] = i < in_registers ? now->values[argument_registers[i]] : 0;
+        if (i >= in_registers)
+            process->read(process, now->values[cpu->sp] + (i - in_registers) * cpu->word_size,
+                          &words[i], cpu->word_size);
+    }
+}
+
+transfer_call transfer_call_numbered(const machine *cpu, uint64_t number)
+{
+    static const uint8_t numbers[][2] = {
+        [READ_CALL] = {3, 0}, [WRITE_CALL] = {4, 1}, [WRITEV_CALL] = {146, 20}};
+    for (transfer_call call = READ_CALL; call <= WRITEV_CALL; call++)
+        if (numbers[call][cpu->word_size == 8] == number)
+            return call;
+    return NO_TRANSFER;
+}
+
+/* A 64-bit tracer sees the 64-bit struct user_regs_struct, whatever the mode of the thread. */
+void set_program_counter(int id, uint64_t pc)
+{
+    enum { RIP_PLACE = 16 };
+    ptrace(PTRACE_POKEUSER, id, RIP_PLACE * sizeof(uint64_t), pc);
+}
