@@ -24,6 +24,7 @@ SEPARATE static void fail()
 
 CHAIN(plain, )
 CHAIN(cleaning, counted cleanup)
+LINK(cleaning_once, plain9, counted cleanup)
 
 SEPARATE static void rethrow()
 {
@@ -63,6 +64,11 @@ long cxx_formatted_throws(long rounds)
 long cxx_throws_with_cleanups(long rounds)
 {
     return catch_from(cleaning10, rounds);
+}
+
+long cxx_throws_past_cleanup(long rounds)
+{
+    return catch_from(cleaning_once, rounds);
 }
 
 long cxx_rethrows(long rounds)

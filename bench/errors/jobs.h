@@ -29,6 +29,7 @@ typedef long job(long rounds);
 job cairn_throws, cxx_throws;
 job cairn_formatted_throws, cxx_formatted_throws;
 job cairn_throws_with_cleanups, cxx_throws_with_cleanups;
+job cairn_throws_past_cleanup, cxx_throws_past_cleanup;
 job cairn_rethrows, cxx_rethrows;
 job try_blocks, setjmps;
 job cairn_callers, libbacktrace_callers;

@@ -21,6 +21,8 @@ static const contest contests[] = {
     {"The same, with a formatted message", cairn_formatted_throws, cxx_formatted_throws,
      "C++ throw", 500, 0, 1, 0},
     {"The same, rethrown once", cairn_rethrows, cxx_rethrows, "C++ throw", 500, 0, 1, 0},
+    {"The same, with a deferred call in one frame", cairn_throws_past_cleanup,
+     cxx_throws_past_cleanup, "C++ destructor", 200, 0, 1, 0},
     {"The same, with a deferred call in each frame", cairn_throws_with_cleanups,
      cxx_throws_with_cleanups, "C++ destructors", 200, 0, 1, 0},
     {"Enter and leave a try block", try_blocks, setjmps, "setjmp + 10 ns", 100000, 1, 1, 10},

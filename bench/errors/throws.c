@@ -23,6 +23,7 @@ static void clean(long amount)
 
 CHAIN(plain, )
 CHAIN(cleaning, CAIRN_DEFER(clean, 1))
+LINK(cleaning_once, plain9, CAIRN_DEFER(clean, 1))
 
 CAIRN_CATCHES static void rethrow(void)
 {
@@ -68,6 +69,11 @@ long cairn_formatted_throws(long rounds)
 long cairn_throws_with_cleanups(long rounds)
 {
     return catch_from(cleaning10, rounds);
+}
+
+long cairn_throws_past_cleanup(long rounds)
+{
+    return catch_from(cleaning_once, rounds);
 }
 
 long cairn_rethrows(long rounds)

@@ -13,12 +13,20 @@ static const uint64_t exception_class = 0x434149524e000000;
 /* Tells AddressSanitizer, if the program has it, that frames are left without returning. */
 __attribute__((weak, visibility("default"))) void __asan_handle_no_return(void);
 
-static void find_route_to(const cairn_block_ *block, const call_site *from, route *way)
+static void find_route_to(const cairn_block_ *block, const call_site *from, bool ends_at_cleanups,
+                          route *way)
 {
     way->first_sp = from->sp;
     way->frame = block->link.frame;
     way->return_address = block->return_address;
+    way->ends_at_cleanups = ends_at_cleanups;
     find_route(way);
+}
+
+static void announce_jump(void)
+{
+    if (__asan_handle_no_return)
+        __asan_handle_no_return();
 }
 
 static void call_deferred(const cairn_deferred_ *call)
@@ -30,7 +38,7 @@ static void call_deferred(const cairn_deferred_ *call)
 __attribute__((noinline)) static void replace_flying_error(cairn_block_ *block, cairn_error *error)
 {
     route way;
-    find_route_to(block, &CALL_SITE(), &way);
+    find_route_to(block, &CALL_SITE(), false, &way);
     journey_advance(&error->journey, way.steps);
     error_release(block->flying);
     block->flying = error;
@@ -104,8 +112,7 @@ void land(cairn_block_ *block)
         errno = saved_errno;
     }
     cairn_guards_.depth = block->guard_depth;
-    if (__asan_handle_no_return)
-        __asan_handle_no_return();
+    announce_jump();
     block->site->jump(block);
     __builtin_unreachable();
 }
@@ -122,9 +129,25 @@ static _Unwind_Reason_Code before_frame(int version, _Unwind_Action actions,
     if ((actions & _UA_END_OF_STACK) || sp > (uintptr_t)block->link.frame)
         land(block);
     run_deferred_below(sp);
-    if (__asan_handle_no_return)
-        __asan_handle_no_return();
+    announce_jump();
     return _URC_NO_REASON;
+}
+
+static _Noreturn void fly(cairn_block_ *block, const route *way);
+
+/* A landing pad ends by resuming the system's unwinder, which calls this first. Our own way on is
+ * several times faster than its. */
+static _Unwind_Reason_Code after_landing_pad(int version, _Unwind_Action actions,
+                                             _Unwind_Exception_Class class,
+                                             struct _Unwind_Exception *exception,
+                                             struct _Unwind_Context *context, void *goal)
+{
+    (void)version, (void)actions, (void)class, (void)exception, (void)context;
+    int saved_errno = errno;
+    route way;
+    find_route_to(goal, &CALL_SITE(), true, &way);
+    errno = saved_errno;
+    fly(goal, &way);
 }
 
 /* A C++ catch (...) has taken the error, and not thrown it on. */
@@ -135,6 +158,24 @@ static void end_flight(_Unwind_Reason_Code reason, struct _Unwind_Exception *exc
     cairn_error *error = block->flying;
     block->flying = NULL;
     error_release(error);
+}
+
+static void fly(cairn_block_ *block, const route *way)
+{
+    if (way->kind == ROUTE_CLEAR)
+        land(block);
+    block->unwinding.exception_class = exception_class;
+    block->unwinding.exception_cleanup = end_flight;
+    if (way->kind == ROUTE_TO_LANDING_PAD) {
+        /* As _Unwind_ForcedUnwind would set them. */
+        block->unwinding.private_1 = (uintptr_t)after_landing_pad;
+        block->unwinding.private_2 = (uintptr_t)block;
+        run_deferred_below((uintptr_t)way->landing.values[native_machine.sp]);
+        announce_jump();
+        enter_landing_pad(&way->landing, &block->unwinding);
+    }
+    block->site->unwind(&block->unwinding, before_frame, block);
+    land(block);
 }
 
 /* Returns the innermost block, and tells the deferred calls before it that they are to run. */
@@ -167,24 +208,10 @@ void jump_with(cairn_error *error, const call_site *site, int saved_errno)
     if (!block)
         abort_for_uncaught(error);
     route way;
-    find_route_to(block, site, &way);
+    find_route_to(block, site, false, &way);
     refuse_bad_route(block, &way, error);
     journey_advance(&error->journey, way.steps);
     block->flying = error;
     errno = saved_errno;
-    if (way.kind == ROUTE_CLEAR)
-        land(block);
-    /* As _Unwind_ForcedUnwind would set it, for a landing pad that resumes. */
-    block->unwinding.exception_class = exception_class;
-    block->unwinding.exception_cleanup = end_flight;
-    block->unwinding.private_1 = (uintptr_t)before_frame;
-    block->unwinding.private_2 = (uintptr_t)block;
-    if (way.kind == ROUTE_TO_LANDING_PAD) {
-        run_deferred_below((uintptr_t)way.landing.values[native_machine.sp]);
-        if (__asan_handle_no_return)
-            __asan_handle_no_return();
-        enter_landing_pad(&way.landing, &block->unwinding);
-    }
-    block->site->unwind(&block->unwinding, before_frame, block);
-    land(block);
+    fly(block, &way);
 }

@@ -122,9 +122,8 @@ static progress end_as(route *way, route_kind kind)
     return ENDED;
 }
 
-__attribute__((noinline)) static progress step_with_walker(route *way)
+__attribute__((noinline)) static progress step_with_walker(route *way, registers *frame)
 {
-    registers *frame = &way->landing;
     walker walk;
     if (!walker_init(&walk, &self_space, frame, false))
         return end_as(way, ROUTE_LOST);
@@ -140,10 +139,9 @@ __attribute__((noinline)) static progress step_with_walker(route *way)
 }
 
 /* `pc` and `sp` are the frame's again, kept out of memory since each step waits for them. */
-static inline __attribute__((always_inline)) progress step(route *way, const exit_rule *rule,
-                                                           uintptr_t *pc, uintptr_t *sp)
+static inline __attribute__((always_inline)) progress
+step(route *way, registers *frame, const exit_rule *rule, uintptr_t *pc, uintptr_t *sp)
 {
-    registers *frame = &way->landing;
     const uint8_t sp_number = native_machine.sp;
     uintptr_t caller_sp = *sp + (uintptr_t)rule->offset;
     if (__builtin_expect(rule->base != sp_number, 0))
@@ -151,7 +149,7 @@ static inline __attribute__((always_inline)) progress step(route *way, const exi
                         ? (uintptr_t)frame->values[rule->base] + (uintptr_t)rule->offset
                         : 0;
     if (!rule->is_simple || caller_sp <= *sp) {
-        progress state = step_with_walker(way);
+        progress state = step_with_walker(way, frame);
         *pc = (uintptr_t)frame->pc;
         *sp = (uintptr_t)frame->values[sp_number];
         return state;
@@ -167,36 +165,50 @@ static inline __attribute__((always_inline)) progress step(route *way, const exi
     return STEPPED;
 }
 
+static void copy_known(registers *to, const registers *from)
+{
+    to->pc = from->pc;
+    to->known = from->known;
+    to->fetch_failed = false;
+    for (uint64_t left = from->known; left; left &= left - 1)
+        to->values[__builtin_ctzll(left)] = from->values[__builtin_ctzll(left)];
+}
+
+/* A frame that is not counted may have returned by the time of the jump. */
+static route_kind first_cleanups(route *way, const registers *frame, const exit_rule *rule,
+                                 bool is_counted)
+{
+    if (!rule->landing.is_plain || !is_counted)
+        return ROUTE_THROUGH_CLEANUPS;
+    copy_known(&way->landing, frame);
+    way->landing.pc = rule->landing.pad;
+    way->landing.values[native_machine.sp] += rule->arguments_size;
+    return ROUTE_TO_LANDING_PAD;
+}
+
 static void follow_route(const registers *innermost, void *context)
 {
     route *way = context;
-    registers *frame = &way->landing;
-    frame->pc = innermost->pc;
-    frame->known = innermost->known;
-    frame->fetch_failed = false;
-    for (uint64_t left = frame->known; left; left &= left - 1)
-        frame->values[__builtin_ctzll(left)] = innermost->values[__builtin_ctzll(left)];
-    uintptr_t pc = (uintptr_t)frame->pc, sp = (uintptr_t)frame->values[native_machine.sp];
-    bool is_clear = true, is_counting = false;
+    registers frame;
+    copy_known(&frame, innermost);
+    uintptr_t pc = (uintptr_t)frame.pc, sp = (uintptr_t)frame.values[native_machine.sp];
+    bool is_counting = false;
     static exit_rule before_first;
     exit_rule storage, *rule = &before_first;
+    way->kind = ROUTE_CLEAR;
     for (size_t steps = 0;; steps += is_counting) {
         is_counting |= sp == way->first_sp;
         rule = rule_at(pc, rule, &storage);
-        is_clear &= rule->landing.is_plain;
-        progress state = step(way, rule, &pc, &sp);
-        if (state == ENDED)
-            return;
-        if (state == ARRIVED) {
-            way->steps = steps;
-            way->kind = !is_clear           ? ROUTE_THROUGH_CLEANUPS
-                        : rule->landing.pad ? ROUTE_TO_LANDING_PAD
-                                            : ROUTE_CLEAR;
-            frame->pc = rule->landing.pad;
-            frame->values[native_machine.sp] += rule->arguments_size;
-            return;
+        if ((rule->landing.pad || !rule->landing.is_plain) && way->kind == ROUTE_CLEAR) {
+            way->kind = first_cleanups(way, &frame, rule, is_counting);
+            if (way->ends_at_cleanups)
+                return;
         }
-        is_clear &= !rule->landing.pad;
+        progress state = step(way, &frame, rule, &pc, &sp);
+        if (state == ARRIVED)
+            way->steps = steps;
+        if (state != STEPPED)
+            return;
     }
 }
 

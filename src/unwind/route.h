@@ -5,7 +5,7 @@
 
 typedef enum route_kind {
     ROUTE_CLEAR,
-    ROUTE_TO_LANDING_PAD,   /* only the outer frame itself has cleanups */
+    ROUTE_TO_LANDING_PAD,   /* the first cleanups on the way can be jumped to */
     ROUTE_THROUGH_CLEANUPS, /* it takes the system's unwinder */
     ROUTE_LOST,             /* the stack cannot be followed that far */
     ROUTE_THROUGH_SIGNAL,
@@ -16,6 +16,7 @@ typedef struct route {
     uintptr_t first_sp; /* frames inside the one with this stack pointer are not counted */
     /* The outer frame: an address within it, and where it returns to. */
     const void *frame, *return_address;
+    bool ends_at_cleanups; /* look no further than the first, and leave `steps` unset */
 
     route_kind kind;
     size_t steps;      /* from the first frame to the outer one; SIZE_MAX if it was not reached */
