@@ -17,6 +17,7 @@ expect_pass() {
 test_static() {
     expect_pass threads gcc -O2 -static
     expect_pass guard gcc -O2 -static
+    expect_pass exhausted gcc -O2 -static
     expect_pass exhausted gcc -O2 -static-pie
 }
 
