@@ -108,8 +108,10 @@ typedef struct large {
 
 NOT_INLINED static large make_large(void)
 {
+    large made = {{9, 9}};
     fail(io_error);
-    return (large){{9, 9}};
+    made.values[2] = 9;
+    return made;
 }
 
 NOT_INLINED static void store_around_throw(int *restrict place)
