@@ -7,6 +7,7 @@ static void audit(const char *action)
 {
     cairn_log_from(cairn_caller(1), CAIRN_LEVEL_INFO, "audit: %s", action);
 }
+#define audit(action) CAIRN_KEEP_CALLER(audit(action))
 
 static void check_stock(int left)
 {

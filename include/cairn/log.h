@@ -43,6 +43,16 @@ CAIRN_API __attribute__((format(printf, 3, 0))) void cairn_vlog_from(const cairn
                                                                      const char *format,
                                                                      va_list arguments);
 
+/* Makes `call` a real call even where it ends a function. Otherwise an optimiser may turn it into a
+ * jump, and cairn_caller(1) in your wrapper would miss that function. Gives no value.
+ *
+ *     #define audit(...) CAIRN_KEEP_CALLER(audit(__VA_ARGS__)) */
+#define CAIRN_KEEP_CALLER(call) \
+    __extension__({             \
+        call;                   \
+        CAIRN_KEEP_FRAME_();    \
+    })
+
 /* Messages below this level are dropped. CAIRN_LEVEL_INFO by default. */
 CAIRN_API void cairn_set_log_level(cairn_log_level threshold);
 CAIRN_API bool cairn_log_is_enabled(cairn_log_level level);
@@ -79,11 +89,8 @@ CAIRN_API __attribute__((format(printf, 6, 7))) void
 cairn_log_at_(cairn_log_level level, bool has_stack, const char *function, const char *file,
               int line, const char *format, ...);
 
-#define CAIRN_LOG_HERE_(level, has_stack, ...)                                      \
-    __extension__({                                                                 \
-        cairn_log_at_(level, has_stack, __func__, __FILE__, __LINE__, __VA_ARGS__); \
-        CAIRN_KEEP_FRAME_();                                                        \
-    })
+#define CAIRN_LOG_HERE_(level, has_stack, ...) \
+    CAIRN_KEEP_CALLER(cairn_log_at_(level, has_stack, __func__, __FILE__, __LINE__, __VA_ARGS__))
 #define CAIRN_LOG_(level, has_stack, ...)                          \
     __extension__({                                                \
         cairn_log_level cairn_level_ = (level);                    \

@@ -37,6 +37,17 @@ __attribute__((format(printf, 1, 2))) static void my_warning(const char *format,
     va_end(arguments);
 }
 
+NOT_INLINED static void audit(const char *action)
+{
+    cairn_log_from(cairn_caller(1), CAIRN_LEVEL_INFO, "%s", action);
+}
+#define audit(action) CAIRN_KEEP_CALLER(audit(action))
+
+NOT_INLINED static void ends_with_wrapper(void)
+{
+    audit("last");
+}
+
 static void note_text(const cairn_log_record *record, void *context)
 {
     EXPECT_TEXT(context, "context");
@@ -80,6 +91,8 @@ static void test_text(void)
     my_warning("wrapped %d", 7);
     cairn_log_from(NULL, CAIRN_LEVEL_INFO, "nameless");
     EXPECT_EVENTS("[test_text] as a function\n [test_text] warning: wrapped 7\n [?] nameless\n");
+    ends_with_wrapper();
+    EXPECT_EVENTS("[ends_with_wrapper] last\n");
     cairn_set_log_location(true);
     char expected[64];
     snprintf(expected, sizeof expected, "[test_text logger.c:%d] here\n", __LINE__ + 1);
