@@ -48,7 +48,7 @@ static bool is_same_call(const written_call *known, const source_call *call)
 {
     const table_call *stored = &known->stored;
     return stored->line == call->line && stored->column == call->column &&
-           stored->is_at_declaration == call->is_at_declaration && has_starts_of(stored, call) &&
+           stored->is_part == call->is_part && has_starts_of(stored, call) &&
            has_site_of(known, call);
 }
 
@@ -98,7 +98,7 @@ static unsigned change_starts(block_writer *block, table_call *stored, const sou
 static unsigned change_call(block_writer *block, written_call *known, const source_call *call)
 {
     table_call *stored = &known->stored;
-    unsigned changes = call->is_at_declaration ? CHANGE_AT_DECLARATION : 0;
+    unsigned changes = call->is_part ? CHANGE_IS_PART : 0;
     if (!has_site_of(known, call)) {
         change_site(block, known, call);
         changes |= CHANGE_SITE;
@@ -110,7 +110,7 @@ static unsigned change_call(block_writer *block, written_call *known, const sour
     put_uleb(&block->streams[STREAM_COLUMNS], call->column);
     stored->line = call->line;
     stored->column = call->column;
-    stored->is_at_declaration = call->is_at_declaration;
+    stored->is_part = call->is_part;
     return changes | change_starts(block, stored, call);
 }
 

@@ -58,8 +58,7 @@ static frame_group *new_group(space *process, located_address where, const sourc
     if (!group)
         return NULL;
     group->count = frame_count;
-    group->starts_at_declaration = count && calls[0].is_at_declaration;
-    group->ends_at_declaration = count && calls[count - 1].is_at_declaration;
+    group->ends_in_part = count && calls[count - 1].is_part;
     cairn_frame bare = frame_without_names(process, where);
     for (size_t i = 0; i < frame_count; i++) {
         group->frames[i] = bare;
@@ -102,15 +101,4 @@ const frame_group *frames_at(space *process, located_address where)
 const module *frame_module(const cairn_frame *frame)
 {
     return frame->origin_;
-}
-
-size_t frames_of_own_part(const frame_group *group, const frame_group *callee)
-{
-    const cairn_frame *head = &group->frames[0], *part = &callee->frames[callee->count - 1];
-    return !head->exact &&
-           is_call_of_own_part(&(source_call){.function = head->function,
-                                              .column = (uint32_t)head->column,
-                                              .is_at_declaration = group->starts_at_declaration},
-                               &(source_call){.function = part->function,
-                                              .is_at_declaration = callee->ends_at_declaration});
 }

@@ -15,17 +15,18 @@ typedef struct frame_list {
 /* The frames of one address: at least one, and all but the last are inlined. */
 typedef struct frame_group {
     size_t count;
-    bool starts_at_declaration, ends_at_declaration; /* see source_call */
+    bool ends_in_part; /* the last is what gcc split off the head of a function, as a `.part` */
     cairn_frame frames[];
 } frame_group;
-
-size_t frames_of_own_part(const frame_group *group, const frame_group *callee);
 
 /* Where a group's frames start in a trace, after those of `callee`, which may be NULL. That is 1 if
  * the first is only the head of the callee's function, whose rest the compiler split off. */
 static inline size_t first_frame_after(const frame_group *group, const frame_group *callee)
 {
-    return group->starts_at_declaration && callee ? frames_of_own_part(group, callee) : 0;
+    if (!callee || !callee->ends_in_part || (group->ends_in_part && group->count == 1))
+        return 0;
+    const cairn_frame *head = &group->frames[0];
+    return !head->exact && same_text(head->function, callee->frames[callee->count - 1].function);
 }
 
 /* Lasts as long as the space. NULL when memory is exhausted. */

@@ -15,6 +15,11 @@ static const char *plt_name(binary *program, const char *symbol)
     return name;
 }
 
+static bool is_symbol_of_part(found_symbol symbol)
+{
+    return symbol.name && strstr(symbol.name, ".part.");
+}
+
 static void name_by_symbol(binary *program, uint64_t address, source_call *call)
 {
     const symbol_table *imports = binary_symbols(program, DYNAMIC_SYMBOLS);
@@ -27,6 +32,7 @@ static void name_by_symbol(binary *program, uint64_t address, source_call *call)
     if (name) {
         call->function = name;
         call->function_start = symbol.start;
+        call->is_part = is_symbol_of_part(symbol);
     }
 }
 
@@ -64,6 +70,9 @@ static void learn_scope(binary *program, const code_place *place, const code_sco
     facts->file = function.file_unit ? unit_file(function.file_unit, function.file) : NULL;
     facts->line = function.line;
     facts->column = function.column;
+    /* Only its symbol tells a part. Its entry, like that of any copy, refers to another. */
+    facts->is_part = !scope->caller && function.declaration.offset != scope->entry_offset &&
+                     is_symbol_of_part(binary_symbol_at(program, address, SYMBOL_FOR_READERS));
 }
 
 static void name_by_scope(const scope_facts *function, source_call *call)
@@ -72,19 +81,24 @@ static void name_by_scope(const scope_facts *function, source_call *call)
     call->function_start = function->piece.start;
     if (function->file && same_text(function->file, call->file) && function->line <= call->line)
         call->function_line = function->line;
-    call->is_at_declaration =
-        call->function_line == call->line && call->line && function->column == call->column;
+    call->is_part = function->is_part;
     if (call->line_start && call->line_start < call->function_start)
         call->line_start = call->function_start;
+}
+
+static bool is_at_declaration(const scope_facts *function, const source_call *call)
+{
+    return call->column && call->function_line == call->line && function->column == call->column;
 }
 
 /* gcc splits a function into a head and a `.part`, and may then inline the one back into the other.
  * That call is placed at the function's own name, where the source has none. All of a function that
  * a macro defines is placed there, its real recursive calls too. */
-bool is_call_of_own_part(const source_call *caller, const source_call *callee)
+static bool calls_own_part(const source_call *caller, bool is_caller_at_name,
+                           const source_call *callee, bool is_callee_at_name)
 {
-    return caller->is_at_declaration && !callee->is_at_declaration && caller->column &&
-           caller->function && callee->function && strcmp(caller->function, callee->function) == 0;
+    return is_caller_at_name && !is_callee_at_name && caller->function &&
+           same_text(caller->function, callee->function);
 }
 
 static void settle(source_call *call)
@@ -98,9 +112,11 @@ size_t resolve_place(binary *program, const code_place *place, uint64_t address,
 {
     source_call call = call_at_row(place), callee = {0};
     size_t count = 0;
+    bool is_callee_at_name = false;
     for (const code_scope *scope = place->scope;;) {
         const code_scope *caller = scope ? scope_numbered(place->scopes, scope->caller) : NULL;
         bool is_assembly = place->unit && place->unit->language == LANGUAGE_ASSEMBLY;
+        bool is_at_name = false;
         if (scope) {
             scope_facts own = {0};
             scope_facts *facts = memo ? &memo->scopes[(size_t)(scope - place->scopes->scopes) %
@@ -108,6 +124,7 @@ size_t resolve_place(binary *program, const code_place *place, uint64_t address,
                                       : &own;
             learn_scope(program, place, scope, address, facts);
             name_by_scope(facts, &call);
+            is_at_name = is_at_declaration(facts, &call);
             call.entry_offset = scope->entry_offset;
         }
         /* The assembler makes an entry for each alias, and does not say which is public. */
@@ -118,9 +135,11 @@ size_t resolve_place(binary *program, const code_place *place, uint64_t address,
             call.file = NULL;
         settle(&call);
         uint64_t start = call.function_start;
-        if (is_call_of_own_part(&call, &callee)) {
+        if (calls_own_part(&call, is_at_name, &callee, is_callee_at_name)) {
+            callee.function_start = start;
+            callee.is_part = call.is_part;
             call = callee;
-            call.function_start = start;
+            is_at_name = false;
             count--;
         }
         if (count < capacity)
@@ -129,6 +148,7 @@ size_t resolve_place(binary *program, const code_place *place, uint64_t address,
         if (!caller)
             return count > 1 || call.function || call.file ? count : 0;
         callee = call;
+        is_callee_at_name = is_at_name;
         call = call_of_scope(place, scope, start);
         scope = caller;
     }

@@ -12,7 +12,7 @@ typedef struct source_call {
     uint32_t function_line;  /* the function's first line, if that is in `file` */
     uint64_t function_start; /* first address of the function, or of the piece that holds ours */
     uint64_t line_start;     /* first address of this stretch of the line */
-    bool is_at_declaration;  /* the line and column are those of the function's own name */
+    bool is_part;            /* gcc split it off the head of a function of the same name */
     uint64_t entry_offset;   /* of its debug entry, in the unit that place_at finds */
 } source_call;
 
@@ -26,6 +26,7 @@ typedef struct scope_facts {
     code_piece piece;
     const char *name, *file;
     uint32_t line, column;
+    bool is_part;
 } scope_facts;
 
 /* Spares one thread reading a function's entry again for each of its addresses. Starts all zero. */
@@ -36,7 +37,3 @@ typedef struct scope_memo {
 /* As resolve_address, from debug data and symbols alone. `memo` may be NULL. */
 size_t resolve_place(binary *program, const code_place *place, uint64_t address, scope_memo *memo,
                      source_call *calls, size_t capacity);
-
-/* Whether `callee` is only the rest of `caller`, which the compiler split off as a `.part`. Among
- * the calls of one address, resolve_address has merged these already. */
-bool is_call_of_own_part(const source_call *caller, const source_call *callee);

@@ -45,7 +45,7 @@ static void change_call(block_reader *reader, table_call *call, uint8_t changes)
     if (changes & CHANGE_LINE)
         call->line += (uint32_t)cursor_sleb(&reader->streams[STREAM_LINES]);
     call->column = (uint32_t)cursor_uleb(&reader->streams[STREAM_COLUMNS]);
-    call->is_at_declaration = changes & CHANGE_AT_DECLARATION;
+    call->is_part = changes & CHANGE_IS_PART;
     if (changes & CHANGE_LINE_STARTS)
         call->line_start = reader->address;
     if (changes & CHANGE_FUNCTION_STARTS)
@@ -87,7 +87,7 @@ size_t block_row_calls(const block_reader *reader, source_call *calls, size_t ca
                              .column = stored->column,
                              .function_start = stored->function_start,
                              .line_start = stored->line ? stored->line_start : 0,
-                             .is_at_declaration = stored->is_at_declaration};
+                             .is_part = stored->is_part};
         read_site(&site, &call);
         if (reader->depth - 1 - level < capacity)
             calls[reader->depth - 1 - level] = call;

@@ -38,7 +38,7 @@ enum {
     CHANGE_LINE_STARTS = 0x08,
     CHANGE_FUNCTION_STARTS = 0x10,
     CHANGE_STARTS_GIVEN = 0x20,
-    CHANGE_AT_DECLARATION = 0x40,
+    CHANGE_IS_PART = 0x40,
     CHANGE_HAS_CALLEE = 0x80,
 };
 
@@ -47,7 +47,7 @@ typedef struct table_call {
     uint64_t function_start, line_start;
     uint32_t site; /* one more than its offset in STREAM_SITES */
     uint32_t line, column;
-    bool is_at_declaration;
+    bool is_part;
 } table_call;
 
 /* Ties a table to a build. Stripping leaves it as it is. */

@@ -14,7 +14,7 @@ static bool same_call(const source_call *a, const source_call *b)
     return same_text(a->function, b->function) && same_text(a->file, b->file) &&
            a->line == b->line && a->column == b->column && a->function_line == b->function_line &&
            a->function_start == b->function_start && a->line_start == b->line_start &&
-           a->is_at_declaration == b->is_at_declaration;
+           a->is_part == b->is_part;
 }
 
 static void print_calls(const source_call *calls, size_t count)
