@@ -11,9 +11,10 @@ enum { PAGE_BYTES = 4096 };
 
 typedef struct foreign_module {
     module base;
-    mapping first;  /* the mapping that holds its ELF header */
-    bytes image;    /* a copy of its first page, or of all of it if it has no file (the vDSO) */
-    bool is_opened; /* its file has been looked for */
+    mapping first;    /* the mapping that holds its ELF header */
+    bytes image;      /* a copy of its first page, or of all of it if it has no file (the vDSO) */
+    bool is_opened;   /* its file has been looked for */
+    bool is_unpacked; /* all its debug data has been decompressed */
     binary_source source;
     bool saw_other_build; /* at its own path */
 } foreign_module;
@@ -31,6 +32,7 @@ typedef struct foreign_space {
     LIST_OF(module *) all_modules; /* those that have been unloaded too */
     string_list notes;             /* for the report: what is missing */
     bool is_cut_off;               /* memory that the process had is missing */
+    bool reads_constants;          /* what is being read does not change while the process runs */
 
     /* The page at this address, or NULL. */
     const uint8_t *(*page_at)(struct foreign_space *space, uint64_t address);

@@ -23,24 +23,24 @@ static bool has_ended(int id)
     return !read_task_status(id, &status) || task_has_ended(&status);
 }
 
+/* Seizing fails too for a thread that we trace already. */
 static int interrupt(int id)
 {
-    if (ptrace(PTRACE_INTERRUPT, id, NULL, NULL) == 0 ||
-        (ptrace(PTRACE_SEIZE, id, NULL, NULL) == 0 &&
-         ptrace(PTRACE_INTERRUPT, id, NULL, NULL) == 0))
+    int error = ptrace(PTRACE_SEIZE, id, NULL, NULL) == 0 ? ESRCH : errno;
+    if (ptrace(PTRACE_INTERRUPT, id, NULL, NULL) == 0)
         return 0;
-    int error = errno;
     return has_ended(id) ? ESRCH : error;
 }
 
 static bool take_if_stopped(stopped_thread *thread, arena *memory)
 {
-    siginfo_t cause;
-    if (ptrace(PTRACE_GETSIGINFO, thread->id, NULL, &cause) != 0)
+    if (!read_registers(thread, memory))
         return false;
-    if (!is_stop_signal(cause.si_signo))
+    siginfo_t cause;
+    if (thread->was_interrupted && ptrace(PTRACE_GETSIGINFO, thread->id, NULL, &cause) == 0 &&
+        !is_stop_signal(cause.si_signo))
         restart_interrupted_call(thread->id);
-    return read_registers(thread, memory);
+    return true;
 }
 
 /* False if the thread has ended. */

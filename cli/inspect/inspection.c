@@ -4,6 +4,7 @@
 #include "format/groups.h"
 #include "inspect/locks.h"
 #include "inspect/resolved_thread.h"
+#include "inspect/unpack_ahead.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -111,6 +112,7 @@ void print_inspection(const printer *to, const inspection *subject)
 {
     foreign_space *foreign = subject->foreign;
     unwinding shared = {foreign, subject->values, .source_around = subject->source_around};
+    unpack_ahead(foreign, subject->threads);
     lock_waits waits = find_lock_waits(&foreign->space, subject->threads, &shared.memory);
     report_thread *threads = describe_threads(subject, &shared, &waits);
     if (to->format.style != CAIRN_STYLE_JSON)

@@ -20,15 +20,13 @@ static void keep_page(live_process *process, uint64_t address, const uint8_t *pa
     cache_put(&process->pages, &process->copies, page_key(address), (uintptr_t)page);
 }
 
-/* Returns the first page. */
-static const uint8_t *copy_pages(live_process *process, uint64_t address, size_t size)
+/* Fewer than `size` bytes if it meets an unreadable page. */
+static bytes copy_pages(live_process *process, uint64_t address, size_t size)
 {
     uint8_t *copy = allocated(arena_alloc(&process->copies, size));
     struct iovec ours = {copy, size}, theirs = {(void *)(uintptr_t)address, size};
     ssize_t copied = process_vm_readv(process->reader, &ours, 1, &theirs, 1, 0);
-    for (ssize_t done = 0; done + PAGE_BYTES <= copied; done += PAGE_BYTES)
-        keep_page(process, address + (uint64_t)done, copy + done);
-    return copied >= PAGE_BYTES ? copy : NULL;
+    return copied >= PAGE_BYTES ? (bytes){copy, (size_t)copied} : (bytes){0};
 }
 
 void copy_ahead(live_process *process, uint64_t address, size_t size)
@@ -41,35 +39,33 @@ void copy_ahead(live_process *process, uint64_t address, size_t size)
     end = end < mapped->line.end ? end : mapped->line.end;
     while (start < end && cache_get(&process->pages, page_key(start)))
         start += PAGE_BYTES;
-    if (start < end)
-        copy_pages(process, start, (size_t)(end - start));
+    bytes copy = start < end ? copy_pages(process, start, (size_t)(end - start)) : (bytes){0};
+    for (size_t at = 0; at + PAGE_BYTES <= copy.size; at += PAGE_BYTES)
+        keep_page(process, start + at, copy.data + at);
 }
 
-/* Code comes from its file, which stays the same when the process goes on, and has no breakpoints.
- */
+/* Code comes from its file, which cannot change and has no breakpoints. Memory outside the known
+ * mappings may be a stack or heap that has grown since they were read. */
 static const uint8_t *fetch_page(live_process *process, uint64_t address)
 {
     const region *mapped = region_at(&process->foreign, address);
-    if (!mapped && !process->is_running)
-        return copy_pages(process, address, PAGE_BYTES); /* a stack or the heap may have grown */
-    if (!mapped)
-        return NULL;
-    const uint8_t *page = mapped->line.is_executable ? page_from_file(mapped, address) : NULL;
-    if (page)
-        return page;
-    process->is_stale |= process->is_running;
-    return copy_pages(process, address, PAGE_BYTES);
+    const uint8_t *page =
+        mapped && mapped->line.is_executable ? page_from_file(mapped, address) : NULL;
+    if (!page && (mapped || !process->is_running)) {
+        page = copy_pages(process, address, PAGE_BYTES).data;
+        if (process->is_running && process->foreign.reads_constants)
+            return page; /* not kept, as the rest of it may have changed */
+        process->is_stale |= process->is_running;
+    }
+    keep_page(process, address, page ?: &unreadable);
+    return page;
 }
 
 static const uint8_t *page_at(foreign_space *foreign, uint64_t address)
 {
     live_process *process = (live_process *)foreign;
     const uint8_t *page = (const uint8_t *)cache_get(&process->pages, page_key(address));
-    if (!page) {
-        page = fetch_page(process, address) ?: &unreadable;
-        keep_page(process, address, page);
-    }
-    return page == &unreadable ? NULL : page;
+    return page == &unreadable ? NULL : page ?: fetch_page(process, address);
 }
 
 static void try_and_free(foreign_module *loaded, char *path, uint64_t inode)

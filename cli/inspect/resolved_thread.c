@@ -80,8 +80,10 @@ resolved_thread resolve_thread(unwinding *shared, const stopped_thread *thread, 
     walked_stack walked = walk_thread(&shared->foreign->space, thread, &shared->scratch, &end);
     /* Registers take much room, so they are kept only for the sake of variables. */
     arena passing = {};
+    shared->foreign->reads_constants = true; /* code, and the addresses of linked functions */
     walked_stack stack =
         restore_tail_calls(shared->values, walked, has_values ? &shared->memory : &passing);
+    shared->foreign->reads_constants = false;
     thread_details *details = allocated(arena_alloc(&shared->memory, sizeof *details));
     details->shared = shared;
     resolved_thread traced = {resolve_stack(shared, &stack, &details->origins),

@@ -22,6 +22,7 @@ typedef struct stopped_thread {
     unsigned thread_area; /* 32-bit x86: the entry of NT_386_TLS that holds that pointer */
     bytes vector_state;
     futex_call futex;
+    bool was_interrupted; /* its system call has just failed with EINTR */
 } stopped_thread;
 
 typedef LIST_OF(stopped_thread) thread_list;

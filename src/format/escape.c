@@ -48,6 +48,10 @@ static void escape(writer *out, const char *text, size_t size, bool keeps_lines)
 {
     size_t written = 0;
     for (size_t at = 0; at < size;) {
+        if (text[at] >= ' ' && text[at] <= '~') {
+            at++;
+            continue;
+        }
         character c = decode(text + at, size - at);
         if (!is_printable(c) && !(keeps_lines && (c.code == '\n' || c.code == '\t'))) {
             write_bytes(out, text + written, at - written);

@@ -19,8 +19,10 @@ static frame_run cycle_at(frame_list trace, size_t first, size_t least_saved)
 {
     const cairn_frame *const *frames = trace.frames + first;
     size_t count = trace.count - first, reach = 0;
+    size_t longest =
+        count / LEAST_TIMES < MAX_CYCLE_LENGTH ? count / LEAST_TIMES : MAX_CYCLE_LENGTH;
     frame_run best = {first, 1, 1};
-    for (size_t length = 1; length <= MAX_CYCLE_LENGTH && reach < count; length++) {
+    for (size_t length = 1; length <= longest && reach < count; length++) {
         /* Only a cycle that gets past the best one's end can win, so none is scanned twice. */
         if (reach >= length && !same_call(frames[reach], frames[reach - length]))
             continue;

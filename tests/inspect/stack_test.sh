@@ -72,6 +72,17 @@ test_like_threads_are_grouped_unless_they_show_values() {
     wait_until is_in_state "$pid" S
 }
 
+test_it_stops_the_process_once_and_opens_no_debug_file_meanwhile() {
+    start bank
+    wait_until announcer_has_ended
+    ASAN_OPTIONS=detect_leaks=0 succeed strace -f -o calls -e trace=ptrace,openat cairn stack "$pid"
+    expect_count calls "PTRACE_SEIZE, $pid," 1
+    local visitor
+    visitor=$(awk '/PTRACE_SEIZE/ { print $1; exit }' calls)
+    expect_match calls 'openat.*bank"'
+    expect_no_match calls "^$visitor +openat\(AT_FDCWD, \"/[^p]"
+}
+
 test_frames_equal_those_of_eu_stack() {
     local program
     for program in 'bank plain' 'sleeper in_handlers'; do

@@ -8,7 +8,7 @@
 /* The kernel's own, from include/linux/errno.h. */
 enum { ERESTARTNOHAND = 514 };
 
-enum { ARGUMENT_COUNT = 6, SELECTOR_INDEX_SHIFT = 3 };
+enum { ARGUMENT_COUNT = 6, RESULT_REGISTER = 0, SELECTOR_INDEX_SHIFT = 3 };
 
 /* Places are in words, within the kernel's struct user_regs_struct. */
 typedef struct register_layout {
@@ -79,6 +79,16 @@ static void note_futex_call(stopped_thread *thread, uint32_t number)
                                  .has_timeout = values[layout->arguments[3]] != 0};
 }
 
+/* An interrupted close has closed its descriptor all the same. */
+static bool was_interrupted(const machine *cpu, bytes set)
+{
+    const register_layout *layout = layout_of(cpu);
+    int32_t number = (int32_t)word_at(cpu, set, layout->call_number);
+    uint64_t failure = (uint64_t)-EINTR & UINT64_MAX >> (64 - 8 * cpu->word_size);
+    return number >= 0 && (uint32_t)number != layout->calls.close &&
+           word_at(cpu, set, layout->places[RESULT_REGISTER]) == failure;
+}
+
 bool decode_register_set(const machine *cpu, bytes set, stopped_thread *thread)
 {
     const register_layout *layout = layout_of(cpu);
@@ -93,6 +103,7 @@ bool decode_register_set(const machine *cpu, bytes set, stopped_thread *thread)
         thread->thread_area = (uint16_t)pointer >> SELECTOR_INDEX_SHIFT;
     else
         thread->thread_pointer = pointer;
+    thread->was_interrupted = was_interrupted(cpu, set);
     note_futex_call(thread, (uint32_t)word_at(cpu, set, layout->call_number));
     return true;
 }
@@ -111,15 +122,11 @@ void decode_sleeper(const machine *cpu, const uint64_t *words, stopped_thread *t
 bool restart_in_register_set(const machine *cpu, uint8_t *set)
 {
     const register_layout *layout = layout_of(cpu);
-    bytes words = {set, layout->word_count * cpu->word_size};
-    int32_t number = (int32_t)word_at(cpu, words, layout->call_number);
-    uint8_t *result = set + (size_t)layout->places[0] * cpu->word_size;
-    const int64_t interrupted = -EINTR, restart = -ERESTARTNOHAND;
-    /* An interrupted close has closed its descriptor all the same. */
-    if (number < 0 || (uint32_t)number == layout->calls.close ||
-        memcmp(result, &interrupted, cpu->word_size) != 0)
+    if (!was_interrupted(cpu, (bytes){set, layout->word_count * cpu->word_size}))
         return false;
-    memcpy(result, &restart, cpu->word_size);
+    const int64_t restart = -ERESTARTNOHAND;
+    memcpy(set + (size_t)layout->places[RESULT_REGISTER] * cpu->word_size, &restart,
+           cpu->word_size);
     return true;
 }
 
