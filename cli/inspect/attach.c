@@ -21,7 +21,7 @@ enum {
     COPIED_STACK_SIZE = 128 * 1024,
     RED_ZONE_SIZE = 128,
     VISITOR_STACK_SIZE = 8 * 1024 * 1024,
-    MOST_SECONDS_TO_STOP = 10,
+    MOST_ATTEMPTS = 20,
 };
 
 typedef struct visit {
@@ -59,17 +59,12 @@ static int stop_and_look(void *context)
 {
     visit *job = context;
     setsid();
-    /* Seizing waits for an exec that is under way, which may be waiting for us. */
-    sigset_t all_but_alarm;
-    sigfillset(&all_but_alarm);
-    sigdelset(&all_but_alarm, SIGALRM);
-    signal(SIGALRM, SIG_DFL);
-    sigprocmask(SIG_SETMASK, &all_but_alarm, NULL);
-    alarm(MOST_SECONDS_TO_STOP);
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
     live_process *process = &job->process;
     job->error = hold_threads(job->subject.pid, &job->threads,
                               job->prints_while_stopped ? &process->copies : NULL);
-    alarm(0);
     if (!job->error)
         job->error = read_mappings(process, &job->threads.items[0]);
     if (!job->error && job->prints_while_stopped)
@@ -79,24 +74,30 @@ static int stop_and_look(void *context)
     return EXIT_SUCCESS;
 }
 
-static void stop_briefly(visit *job, const char *name)
+static void visit_once(visit *job, const char *name)
 {
     forget_memory(&job->process);
     job->threads.count = 0;
-    signal(SIGCHLD, SIG_DFL);
     char *stack = allocated(pages_alloc(VISITOR_STACK_SIZE));
     int status, visitor = clone(stop_and_look, stack + VISITOR_STACK_SIZE,
                                 CLONE_VM | CLONE_VFORK | SIGCHLD, job);
     if (visitor < 0 || waitpid(visitor, &status, 0) < 0)
         fail("cannot start a process to trace %s: %s", name, strerror(errno));
     if (status != 0)
-        fail("cannot trace %s: %s", name,
-             WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM ? "it did not stop; try again"
-                                                                : "the attempt was cut short");
-    if (job->error)
-        fail_to_trace(job->subject.pid, name, job->error);
+        fail("cannot trace %s: the attempt was cut short", name);
     pages_free(stack, VISITOR_STACK_SIZE);
     job->process.is_running = true;
+}
+
+/* An exec that ends the threads while they are being stopped looks like the end of the process. */
+static void stop_briefly(visit *job, const char *name)
+{
+    signal(SIGCHLD, SIG_DFL);
+    for (int attempts = 0; attempts < MOST_ATTEMPTS && (!attempts || job->error == ESRCH);
+         attempts++)
+        visit_once(job, name);
+    if (job->error)
+        fail_to_trace(job->subject.pid, name, job->error);
 }
 
 /* A container has its own debug files. */

@@ -4,33 +4,20 @@
 #include "elf/elf.h"
 #include "inspect/arch/arch.h"
 #include "inspect/procfs.h"
+#include "inspect/seize.h"
 #include "inspect/tracee.h"
 #include "io/clock.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/ptrace.h>
+#include <unistd.h>
 
 /* How long the others wait for a thread that sleeps in the kernel, and for one that is merely kept
  * from running. */
 static const double SLEEPER_PATIENCE = 0.02, PATIENCE = 2;
 
 enum { POLL_NANOSECONDS = 1000000 };
-
-static bool has_ended(int id)
-{
-    task_status status;
-    return !read_task_status(id, &status) || task_has_ended(&status);
-}
-
-/* Seizing fails too for a thread that we trace already. */
-static int interrupt(int id)
-{
-    int error = ptrace(PTRACE_SEIZE, id, NULL, NULL) == 0 ? ESRCH : errno;
-    if (ptrace(PTRACE_INTERRUPT, id, NULL, NULL) == 0)
-        return 0;
-    return has_ended(id) ? ESRCH : error;
-}
 
 static bool take_if_stopped(stopped_thread *thread, arena *memory)
 {
@@ -51,7 +38,9 @@ static bool await_stop(stopped_thread *thread, arena *memory, double since)
     sigaddset(&child, SIGCHLD);
     while (!take_if_stopped(thread, memory)) {
         task_status status;
-        if (!read_task_status(thread->id, &status) || task_has_ended(&status))
+        /* In an exec, another thread takes over the first one's ID. */
+        if (!read_task_status(thread->id, &status) || task_has_ended(&status) ||
+            status.tracer != getpid())
             return false;
         bool is_asleep = status.state == 'D';
         if (status.state != 't' &&
@@ -60,7 +49,7 @@ static bool await_stop(stopped_thread *thread, arena *memory, double since)
             break;
         }
         if (seconds_now() - since > 2 * PATIENCE)
-            return false; /* another thread has taken its ID in an exec */
+            return false;
         sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = POLL_NANOSECONDS});
     }
     return true;
@@ -114,6 +103,7 @@ int hold_threads(int pid, thread_list *threads, arena *memory)
     id_list ids = {0};
     int error = 0;
     double start = seconds_now();
+    begin_seizing(pid);
     /* A thread may start another before it stops, so the list is whole once it stays the same. */
     for (bool has_grown = true; has_grown && !error && seconds_now() - start < 2 * PATIENCE;) {
         size_t first = threads->count;
@@ -125,13 +115,14 @@ int hold_threads(int pid, thread_list *threads, arena *memory)
                 continue;
             cache_put(&seen, &scratch, (uintptr_t)id, true);
             has_grown = true;
-            int result = interrupt(id);
+            int result = seize_and_interrupt(id, threads);
             if (!result)
                 LIST_ADD(*threads, (stopped_thread){.id = id, .inner_id = id});
             error = result == ESRCH ? 0 : result;
         }
         await_stops(threads, first, memory);
     }
+    end_seizing();
     for (size_t i = 0; i < threads->count; i++)
         if (threads->items[i].state)
             locate_sleeper(&threads->items[i]);

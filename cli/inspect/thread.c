@@ -2,11 +2,26 @@
 
 #include "unwind/walker.h"
 
-static walk_end walk_frames(space *process, const registers *innermost, frame_buffer *frames)
+/* glibc's clone has no tables from its system call on, as the two threads return from that on
+ * different stacks. For the parent the last rules still hold, and the child has no caller. */
+static void bridge_clone(walker *walk, const stopped_thread *thread)
+{
+    if (walk->rules.result != TABLE_MISSING || !thread->before_call)
+        return;
+    frame_rules before;
+    find_frame_rules(walk->where.module, thread->before_call, &before);
+    if (before.result == TABLE_FOUND) {
+        walk->rules = before;
+        walk->kind = thread->has_returned_zero ? FRAME_OUTERMOST : FRAME_WITH_TABLES;
+    }
+}
+
+static walk_end walk_frames(space *process, const stopped_thread *thread, frame_buffer *frames)
 {
     walker walk;
-    if (!walker_init(&walk, process, innermost, true))
+    if (!walker_init(&walk, process, &thread->registers, true))
         return walk.end;
+    bridge_clone(&walk, thread);
     do {
         if (frames->count == MAX_WALKED_FRAMES)
             return WALK_FULL;
@@ -23,7 +38,7 @@ walked_stack walk_thread(space *process, const stopped_thread *thread, frame_buf
                          walk_end *end)
 {
     frames->count = 0;
-    *end = thread->machine ? walk_frames(process, &thread->registers, frames) : WALK_COMPLETE;
+    *end = thread->machine ? walk_frames(process, thread, frames) : WALK_COMPLETE;
     return (walked_stack){.frames = frames->items,
                           .count = frames->count,
                           .vector_state = thread->vector_state,

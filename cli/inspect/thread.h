@@ -21,6 +21,9 @@ typedef struct stopped_thread {
     uint64_t thread_pointer;
     unsigned thread_area; /* 32-bit x86: the entry of NT_386_TLS that holds that pointer */
     bytes vector_state;
+    /* In a system call: an address just before its instruction, and whether it has returned 0. */
+    uint64_t before_call;
+    bool has_returned_zero;
     futex_call futex;
     bool was_interrupted; /* its system call has just failed with EINTR */
 } stopped_thread;

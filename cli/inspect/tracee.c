@@ -133,7 +133,7 @@ static const char *refusal(int pid, const task_status *status)
 void fail_to_trace(int pid, const char *name, int error)
 {
     task_status status, tracer;
-    if (!read_task_status(pid, &status) || error == ESRCH)
+    if (!read_task_status(pid, &status) || (error == ESRCH && !status.is_kernel_thread))
         fail("cannot trace %s: it has ended", name);
     if (status.tracer && read_task_status(status.tracer, &tracer))
         fail("cannot trace %s: process %d (%s) is tracing it already; detach that first", name,

@@ -109,7 +109,7 @@ static bool take_stops(watch *run)
         follow_program(run, &stop);
         if (stop.id == run->program && !run->is_traced)
             continue;
-        if (stop.kind == TRACEE_SIGNALLED)
+        if (stop.kind == TRACEE_SIGNALLED && stop.signal != SIGCHLD)
             see_signal(run, stop.id);
         if (stop.kind != TRACEE_EXECUTED || check_new_program(run, stop.id))
             pass_on(&stop);

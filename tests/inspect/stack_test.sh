@@ -133,7 +133,7 @@ test_a_thread_in_uninterruptible_sleep() {
     wait_until is_in_state "$pid" D
     succeed cairn stack "$pid"
     expect_match stdout "^thread $pid \"sleeper\": in uninterruptible sleep$"
-    expect_frames stdout '*clone*@*'
+    expect_frames stdout '*clone*@* < uninterruptible'
     expect_thread stdout worker '... < rest < work'
     exec 3>&-
     finish
@@ -214,6 +214,19 @@ test_the_process_is_unharmed_even_if_cairn_is_killed() {
         expect_status 0
         expect_match ready '^lost 0 signals, 0 waits failed$'
     done
+}
+
+has_gone_on() {
+    (($(wc -l <ready) > $1))
+}
+
+test_a_process_that_keeps_executing_itself() {
+    local i
+    start sleeper never
+    for i in {1..25}; do
+        succeed cairn stack "$pid"
+    done
+    wait_until has_gone_on "$(wc -l <ready)"
 }
 
 test_a_refusal_gets_the_cause() {

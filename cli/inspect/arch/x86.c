@@ -8,7 +8,7 @@
 /* The kernel's own, from include/linux/errno.h. */
 enum { ERESTARTNOHAND = 514 };
 
-enum { ARGUMENT_COUNT = 6, RESULT_REGISTER = 0, SELECTOR_INDEX_SHIFT = 3 };
+enum { ARGUMENT_COUNT = 6, RESULT_REGISTER = 0, SYSTEM_CALL_SIZE = 2, SELECTOR_INDEX_SHIFT = 3 };
 
 /* Places are in words, within the kernel's struct user_regs_struct. */
 typedef struct register_layout {
@@ -103,6 +103,9 @@ bool decode_register_set(const machine *cpu, bytes set, stopped_thread *thread)
         thread->thread_area = (uint16_t)pointer >> SELECTOR_INDEX_SHIFT;
     else
         thread->thread_pointer = pointer;
+    if ((int32_t)word_at(cpu, set, layout->call_number) >= 0)
+        thread->before_call = thread->registers.pc - SYSTEM_CALL_SIZE - 1;
+    thread->has_returned_zero = thread->registers.values[RESULT_REGISTER] == 0;
     thread->was_interrupted = was_interrupted(cpu, set);
     note_futex_call(thread, (uint32_t)word_at(cpu, set, layout->call_number));
     return true;
@@ -117,6 +120,7 @@ void decode_sleeper(const machine *cpu, const uint64_t *words, stopped_thread *t
     register_set(&thread->registers, cpu->sp, words[SLEEPER_WORDS - 2]);
     register_set(&thread->registers, cpu->return_register, words[SLEEPER_WORDS - 1]);
     thread->registers.pc = words[SLEEPER_WORDS - 1];
+    thread->before_call = is_in_call ? thread->registers.pc - SYSTEM_CALL_SIZE - 1 : 0;
 }
 
 bool restart_in_register_set(const machine *cpu, uint8_t *set)

@@ -138,6 +138,28 @@ static void undumpable(void)
     rest();
 }
 
+static void *doze(void *nothing)
+{
+    pause();
+    return nothing;
+}
+
+static void *exec_again(void *nothing)
+{
+    usleep(500);
+    execl("/proc/self/exe", "sleeper", "never", NULL);
+    return nothing;
+}
+
+static void never(void)
+{
+    puts("ready");
+    for (int i = 0; i < 8; i++)
+        start_thread_named("dozing", doze, NULL);
+    start_thread_named("execing", exec_again, NULL);
+    pause();
+}
+
 #define WAY(name)   \
     {               \
 #name, name \
@@ -150,7 +172,7 @@ int main(int argc, char **argv)
         void (*sleep)(void);
     } ways[] = {WAY(rest),         WAY(without_leader),  WAY(deep),           WAY(in_handlers),
                 WAY(in_coroutine), WAY(uninterruptible), WAY(against_itself), WAY(abandoned),
-                WAY(in_library),   WAY(mapping_itself),  WAY(undumpable)};
+                WAY(in_library),   WAY(mapping_itself),  WAY(undumpable),     WAY(never)};
     library = argv[argc - 1];
     for (size_t i = 0; argc > 1 && i < sizeof ways / sizeof *ways; i++)
         if (strcmp(argv[1], ways[i].name) == 0)
