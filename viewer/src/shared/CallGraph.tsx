@@ -35,15 +35,22 @@ const countWidth = (calls: number) => (grouped(calls).length + 1) * 12 * ADVANCE
 
 function arrange({ nodes, edges }: Graph, rankdir: "TB" | "LR") {
   const graph = new graphlib.Graph();
-  graph.setGraph({ rankdir, nodesep: 14, edgesep: 10, ranksep: 24, marginx: 10, marginy: 10 });
+  graph.setGraph({
+    rankdir,
+    nodesep: 14,
+    edgesep: 10,
+    ranksep: rankdir === "TB" ? 26 : 34,
+    marginx: 10,
+    marginy: 10,
+  });
   const boxes = new Map<number, Box & { inner: number }>();
   for (const { id, name, detail } of nodes) {
     const inner =
       Math.max(columnsOf(fit(name, NAME_COLUMNS)) * 14, detail.length * 11) * ADVANCE + 20;
-    // A node is as wide as its loop on both sides, to stay centred.
+    // Growing down, a node has room for its loop on both sides, to stay centred.
     const loop = edges.find((edge) => edge.caller === id && edge.callee === id);
     const width = inner + (loop && rankdir === "TB" ? 2 * (LOOP + countWidth(loop.calls)) : 0);
-    const height = NODE_HEIGHT + (loop && rankdir === "LR" ? 2 * (LOOP + 14) : 0);
+    const height = NODE_HEIGHT + (loop && rankdir === "LR" ? LOOP + 14 : 0);
     boxes.set(id, { x: 0, y: 0, width, height, inner });
     graph.setNode(String(id), boxes.get(id));
   }
@@ -60,6 +67,7 @@ function arrange({ nodes, edges }: Graph, rankdir: "TB" | "LR") {
     return route;
   });
   layout(graph);
+  for (const box of boxes.values()) box.y += (box.height - NODE_HEIGHT) / 2;
   const { width, height } = nodes.length ? (graph.graph() as Size) : { width: 1, height: 1 };
 
   const border = (id: number, toward: Point): Point => {

@@ -30,7 +30,9 @@ export function StackChart({ label, heights, from, to, slider, keys = {}, onDrag
     const columns = heights(Math.ceil(inner));
     const scale = (floor - 3) / largest(columns, 1);
     const stair = (value: number, index: number) =>
-      `V${(floor - value * scale).toFixed(1)}H${(MARGIN + ((index + 1) * inner) / columns.length).toFixed(1)}`;
+      value === columns[index + 1]
+        ? ""
+        : `V${(floor - value * scale).toFixed(1)}H${(MARGIN + ((index + 1) * inner) / columns.length).toFixed(1)}`;
     return `M${MARGIN},${floor}${columns.map(stair).join("")}V${floor}z`;
   }, [heights, width, height]);
 

@@ -6,7 +6,7 @@ import "prismjs/components/prism-c";
 import { clamp, range } from "../shared/numbers";
 import { handleKey, useRoom } from "../shared/page";
 import { Panel } from "../shared/Panel";
-import { classes, counted, printable } from "../shared/text";
+import { classes, counted, grouped, printable } from "../shared/text";
 import type { Moment, Run } from "./model";
 
 Prism.manual = true;
@@ -94,9 +94,17 @@ function Listing({ file, ...moment }: Moment & { file: number }) {
   const followScroll = () => setTop(Math.floor(area.current!.scrollTop / height / 50) * 50);
   useLayoutEffect(() => {
     const { scrollTop, clientHeight } = area.current!;
-    const margin = Math.min(3 * height, clientHeight / 3);
-    const y = (cursor - 1) * height;
-    area.current!.scrollTop = clamp(scrollTop, y + height + margin - clientHeight, y - margin);
+    const margin = Math.min(2 * height, clientHeight / 3);
+    const showing = (from: number, line: number) =>
+      clamp(from, line * height + margin - clientHeight, (line - 1) * height - margin);
+    // At a call and a return the caller's line comes into view too, if both fit.
+    const { caller_file, caller_line } = run.callAt(step);
+    const isBetween = "cr".includes(run.kindAt(step)) && caller_file === file && caller_line > 0;
+    const bothFit = Math.abs(caller_line - cursor) * height < clientHeight - margin - height;
+    area.current!.scrollTop = showing(
+      isBetween && bothFit ? showing(scrollTop, caller_line) : scrollTop,
+      cursor,
+    );
     followScroll();
   }, [step, cursor, file, room]);
   const first = clamp(top - NEARBY_LINES, 0, lines.length);
@@ -120,7 +128,11 @@ function Listing({ file, ...moment }: Moment & { file: number }) {
       >
         <span class="number">{line}</span>
         <code>{lines[line - 1]}</code>
-        {calls && <small>{counted(calls, "call")} waiting</small>}
+        {calls && (
+          <small title={`${counted(calls, "call")} waiting`}>
+            {calls > 1 ? `waiting ×${grouped(calls)}` : "waiting"}
+          </small>
+        )}
       </div>
     );
   };

@@ -6,7 +6,7 @@ import { clamp } from "../shared/numbers";
 import { readData, useUrlField } from "../shared/page";
 import "../shared/page.css";
 import { Panels } from "../shared/Panel";
-import { fit } from "../shared/text";
+import { classes, fit } from "../shared/text";
 import { Calls } from "./Calls";
 import { Caption } from "./Caption";
 import { Controls } from "./Controls";
@@ -19,6 +19,8 @@ import { Source } from "./Source";
 import { Timeline } from "./Timeline";
 import { Tree } from "./tree/Tree";
 
+/** With no more than these, the tree gives some of its room to the source. */
+const FEW_CALLS = 4;
 const PANELS = ["source", "memory", "tree", "graph", "output"];
 const KEYS = {
   "→ ←": "Step forward, or back",
@@ -38,7 +40,7 @@ function Page({ run }: { run: Run }) {
   const step = within((parseInt(number) || 1) - 1);
   const go = (to: number) => setNumber(String(within(to) + 1));
   const moment: Moment = { run, step, stack: run.stackAt(step), go };
-  const { command, machine, blocks, globals } = run.data;
+  const { command, machine, blocks, globals, calls } = run.data;
   return (
     <>
       <header>
@@ -53,7 +55,10 @@ function Page({ run }: { run: Run }) {
       <Panels
         ids={PANELS}
         suffix={`-${step + 1}`}
-        class={blocks.length || globals.length ? "with-heap" : ""}
+        class={classes(
+          blocks.length + globals.length > 0 && "with-heap",
+          calls.length <= FEW_CALLS && "few-calls",
+        )}
       >
         <Source {...moment} />
         <Memory {...moment} />

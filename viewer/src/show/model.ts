@@ -155,6 +155,3 @@ export class Run {
     return step;
   }
 }
-
-export const signature = (call: Call) =>
-  `${call.function}(${call.args.map((argument) => argument.value).join(", ")})`;

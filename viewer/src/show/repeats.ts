@@ -1,6 +1,6 @@
 /** Calls that repeat an earlier one's function and arguments, and what memoising would save. */
 import type { CallIndex } from "./data";
-import { type Run, signature } from "./model";
+import type { Run } from "./model";
 
 export interface Repeats {
   /** By call: 1 the first time that it is made, 2 the second, and so on. */
@@ -19,7 +19,10 @@ export function findRepeats({ data: { calls }, treeEnd }: Run): Repeats {
   let savedUntil = 0;
   calls.forEach((call, index) => {
     const isComparable = call.args.length > 0 && !call.args.some(({ value }) => value === "?");
-    const key = `${call.function_index} ${signature(call)}`;
+    const key = call.args.reduce(
+      (text, { value }) => `${text}\n${value}`,
+      `${call.function_index}`,
+    );
     const earlier = isComparable ? latest.get(key) : undefined;
     latest.set(key, index);
     if (earlier !== undefined) {

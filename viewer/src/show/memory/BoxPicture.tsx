@@ -3,39 +3,38 @@ import { handleKey, hueOf } from "../../shared/page";
 import { ADVANCE, classes, columnsOf, fit } from "../../shared/text";
 import { hex } from "./boxes";
 import { type PlacedBox, type PlacedRow, TITLE_HEIGHT, middle } from "./place";
-import { type Cell, VALUE_COLUMNS } from "./rows";
+import { type Cell, type Row, VALUE_COLUMNS } from "./rows";
 
 const [FONT, SMALL_FONT] = [12.5 * ADVANCE, 10.5 * ADVANCE];
 const PAD = 6;
 
 export interface Look {
-  valueWidth: number;
-  /** Addresses are cut to their last digits, and have no offsets. */
-  isNarrow: boolean;
-  framePointerName: string;
+  hasOffsets: boolean;
+  /** If not, they are cut to their last digits. */
+  hasWholeAddresses: boolean;
+  hasHeapBelow?: boolean;
 }
 
-export const FULL_VALUE_WIDTH = Math.ceil(VALUE_COLUMNS * FONT);
+export const VALUE_WIDTH = Math.ceil(VALUE_COLUMNS * FONT);
 export const OFFSET_WIDTH = 52;
 
-export const addressText = (address: number, isNarrow: boolean) =>
-  isNarrow ? `…${hex(address).slice(-4)}` : hex(address);
+export const addressText = (address: number, isWhole: boolean) =>
+  isWhole ? hex(address) : `…${hex(address).slice(-4)}`;
 
-function CellPicture({
-  cell,
-  left,
-  width,
-  placed,
-}: {
+interface CellProps {
   cell: Cell;
   left: number;
   width: number;
   placed: PlacedRow;
-}) {
+  isTarget: boolean;
+}
+
+function CellPicture({ cell, left, width, placed, isTarget }: CellProps) {
   const columns = Math.floor(width / FONT);
   const isOnly = placed.row.cells.length === 1;
+  const blank = ["local", "argument"].includes(placed.row.role) ? "not assigned" : "unknown";
   const text = cell.dangling
-    ? `${addressText(cell.pointer!.to, true)} ${cell.dangling}`
+    ? `${addressText(cell.pointer!.to, false)} ${cell.dangling}`
     : cell.text;
   return (
     <g
@@ -49,14 +48,24 @@ function CellPicture({
     >
       <title>{cell.text ?? "not assigned"}</title>
       <rect x={left} y={placed.top} width={width} height={placed.height} />
+      {isTarget && !isOnly && (
+        <path d={`M${left + 2},${placed.top + placed.height - 2}h${width - 4}`} />
+      )}
       <text x={left + width / 2} y={middle(placed) + 4.5}>
-        {text === null ? (isOnly ? "not assigned" : "?") : fit(text, columns)}
+        {text === null ? (isOnly ? blank : "?") : fit(text, columns)}
       </text>
     </g>
   );
 }
 
-/** The name comes first; the tag, and then the type, get the room that is left. */
+/** The fullest forms of a row's type and tag that fit beside its name. */
+function details({ name, type = "", tag = "" }: Row, columns: number): [string, string] {
+  const types = name ? [type, type.replace(/\b(const|struct|union|enum) /g, ""), ""] : [""];
+  const tags = [tag, tag.replace("argument", "arg")];
+  const forms = types.flatMap((each) => tags.map((other): [string, string] => [each, other]));
+  return forms.find((form) => columnsOf(form.join(" ").trim()) <= columns) ?? ["", ""];
+}
+
 function Label({ placed, left, width }: { placed: PlacedRow; left: number; width: number }) {
   const { row } = placed;
   const y = middle(placed) + (row.cells.length ? 4.5 : 3.5);
@@ -64,26 +73,22 @@ function Label({ placed, left, width }: { placed: PlacedRow; left: number; width
   const name = fit(row.name || (row.type ?? ""), Math.floor((width - 2 * PAD) / font));
   const nameEnd = PAD + columnsOf(name) * font + PAD;
   const columns = Math.floor((width - PAD - nameEnd) / SMALL_FONT);
-  const tags = [row.tag ?? "", row.tag?.replace("argument", "arg") ?? ""];
-  const wanted = row.name && row.type ? Math.min(columnsOf(row.type), 8) + 1 : 0;
-  const tag =
-    tags.find((text) => columnsOf(text) + wanted <= columns) ??
-    tags.find((text) => columnsOf(text) <= columns) ??
-    "";
-  const typeColumns = columns - columnsOf(tag) - Number(tag !== "");
+  const [type, tag] = details(row, columns);
   return (
     <>
       <text class="name" x={left + PAD} y={y}>
         {name}
       </text>
-      {wanted > 0 && typeColumns >= 3 && (
+      {type && (
         <text class="type" x={left + nameEnd} y={y}>
-          {fit(row.type!, typeColumns)}
+          {type}
         </text>
       )}
-      <text class="tag" x={left + width - PAD} y={y}>
-        {fit(tag, columns)}
-      </text>
+      {tag && (
+        <text class="tag" x={left + width - PAD} y={y}>
+          {tag}
+        </text>
+      )}
     </>
   );
 }
@@ -91,18 +96,17 @@ function Label({ placed, left, width }: { placed: PlacedRow; left: number; width
 interface Props {
   placed: PlacedBox;
   look: Look;
+  framePointerName: string;
+  /** The addresses that pointers hold. */
+  targets: Set<number>;
   isCurrent: boolean;
   onTitle: () => void;
   onFold: () => void;
 }
 
-export function BoxPicture({
-  placed: { box, column, top, height, rows },
-  look,
-  isCurrent,
-  onTitle,
-  onFold,
-}: Props) {
+export function BoxPicture(props: Props) {
+  const { look, framePointerName, targets, isCurrent, onTitle, onFold } = props;
+  const { box, column, top, height, rows } = props.placed;
   const { left, right } = column;
   const width = right - left;
 
@@ -112,13 +116,13 @@ export function BoxPicture({
     const y = middle(placed) + 4;
     return (
       <>
-        <text class="address" x={left - PAD - (look.isNarrow ? 0 : OFFSET_WIDTH)} y={y}>
-          {addressText(address, look.isNarrow)}
+        <text class="address" x={left - PAD - (look.hasOffsets ? OFFSET_WIDTH : 0)} y={y}>
+          {addressText(address, look.hasWholeAddresses)}
         </text>
-        {!look.isNarrow && !isNaN(offset) && (
+        {look.hasOffsets && !isNaN(offset) && (
           <text class="offset" x={left - OFFSET_WIDTH + 2} y={y}>
             {fit(
-              `${Math.abs(offset) < 1000 ? look.framePointerName : ""}${offset > 0 ? "+" : ""}${offset || ""}`,
+              `${Math.abs(offset) < 1000 ? framePointerName : ""}${offset > 0 ? "+" : ""}${offset || ""}`,
               7,
             )}
           </text>
@@ -129,8 +133,8 @@ export function BoxPicture({
 
   const drawRow = (placed: PlacedRow) => {
     const { role, name, type, address, size, cells } = placed.row;
-    const labelWidth = width - (cells.length ? look.valueWidth : 0);
-    const cellWidth = look.valueWidth / cells.length;
+    const labelWidth = width - (cells.length ? VALUE_WIDTH : 0);
+    const cellWidth = VALUE_WIDTH / cells.length;
     const onKeyDown = (event: KeyboardEvent) => handleKey({ Enter: onFold }, event);
     const opening =
       role === "fold" ? ({ role: "button", tabindex: 0, onClick: onFold, onKeyDown } as const) : {};
@@ -142,6 +146,7 @@ export function BoxPicture({
         {cells.map((cell, index) => (
           <CellPicture
             cell={cell}
+            isTarget={targets.has(cell.address)}
             placed={placed}
             left={left + labelWidth + index * cellWidth}
             width={cellWidth}

@@ -6,8 +6,8 @@ import type { Size } from "../../shared/page";
 import { Diagram, Panel } from "../../shared/Panel";
 import { ADVANCE } from "../../shared/text";
 import type { Moment, Run } from "../model";
-import { heapBoxes, stackBoxes } from "./boxes";
-import { BoxPicture, FULL_VALUE_WIDTH, OFFSET_WIDTH, addressText } from "./BoxPicture";
+import { heapBoxes, pointersIn, stackBoxes } from "./boxes";
+import { BoxPicture, type Look, VALUE_WIDTH, OFFSET_WIDTH, addressText } from "./BoxPicture";
 import {
   type Column,
   LANE_WIDTH,
@@ -19,33 +19,43 @@ import {
 } from "./place";
 
 const TOP = 24;
+const FOOT = 26;
 const PILL_WIDTH = 38;
+/** From the widest to the narrowest. The first that fits at this scale is taken. */
+const LOOKS: Look[] = [
+  { hasOffsets: true, hasWholeAddresses: true },
+  { hasOffsets: false, hasWholeAddresses: true },
+  { hasOffsets: false, hasWholeAddresses: false },
+  { hasOffsets: false, hasWholeAddresses: true, hasHeapBelow: true },
+  { hasOffsets: false, hasWholeAddresses: false, hasHeapBelow: true },
+];
+const READABLE_SCALE = 0.8;
 
 const hasHeap = ({ data }: Run) => data.blocks.length + data.globals.length > 0;
+const heapHeading = ({ data: { globals, blocks } }: Run) =>
+  !globals.length ? "Heap" : blocks.length ? "Globals, then the heap" : "Globals";
 const bottomOf = (boxes: PlacedBox[]) => largest(boxes.map(({ top, height }) => top + height));
 
 /** These depend on the run and the room alone, so that nothing moves sideways between steps. */
-function columns(run: Run, isNarrow: boolean) {
-  const addressWidth = addressText(run.data.calls[0].base, isNarrow).length * 11 * ADVANCE;
-  const left = 2 * PILL_WIDTH + addressWidth + (isNarrow ? 0 : OFFSET_WIDTH) + 6;
-  const after = (column: Column) => column.right + 16 + column.lanes * LANE_WIDTH;
-  const stack = {
-    left,
-    right: left + (isNarrow ? 176 : 204) + FULL_VALUE_WIDTH,
-    lanes: hasHeap(run) ? 5 : 3,
-  };
-  const heap = {
-    left: after(stack) + 8,
-    right: after(stack) + 8 + (isNarrow ? 84 : 110) + FULL_VALUE_WIDTH,
-    lanes: 2,
-  };
-  return { stack, heap, isNarrow, width: after(hasHeap(run) ? heap : stack) };
+function columns(run: Run, look: Look) {
+  const address = addressText(run.data.calls[0].base, look.hasWholeAddresses);
+  const left =
+    2 * PILL_WIDTH + address.length * 11 * ADVANCE + (look.hasOffsets ? OFFSET_WIDTH : 0) + 2;
+  const column = (from: number, labelWidth: number, lanes: number): Column => ({
+    left: from,
+    right: from + labelWidth + VALUE_WIDTH,
+    lanes,
+  });
+  const after = ({ right, lanes }: Column) => right + 16 + lanes * LANE_WIDTH;
+  const stack = column(left, look.hasOffsets ? 210 : 190, hasHeap(run) ? 4 : 3);
+  const heap = look.hasHeapBelow ? stack : column(after(stack) + 6, look.hasOffsets ? 120 : 84, 2);
+  return { stack, heap, look, width: after(hasHeap(run) ? heap : stack) };
 }
 
 function heightAtDeepest(run: Run): number {
   const step = Math.min(run.data.calls[run.deepestCall].first + 1, run.lastStep);
   const boxes = stackBoxes({ run, step, isUnfolded: false }, run.stackAt(step));
-  return bottomOf(stackUp(boxes, columns(run, false).stack, TOP, 3)) + 70;
+  return bottomOf(stackUp(boxes, columns(run, LOOKS[0]).stack, TOP, 3)) + 70;
 }
 
 /** A register that points at a row. It slides there, as it is the same element in each step. */
@@ -66,13 +76,21 @@ export function Memory({ run, step, stack, go }: Moment) {
   const { frame_pointer, stack_pointer } = run.data.machine;
 
   const draw = (room: Size) => {
-    const wide = columns(run, false);
-    const { width, isNarrow, ...column } =
-      room.width < wide.width * 0.85 ? columns(run, true) : wide;
+    const choices = LOOKS.map((look) => columns(run, look));
+    const { width, look, ...column } =
+      choices.find((choice) => choice.width * READABLE_SCALE <= room.width) ?? choices.at(-1)!;
+    const scale = Math.min((room.width - 2) / width, Math.max(room.height / tallest, 0.95));
     const reader = { run, step, isUnfolded };
     const frameBoxes = stackBoxes(reader, stack);
     const frames = stackUp(frameBoxes, column.stack, TOP, 3);
-    const others = stackUp(heapBoxes(reader, frameBoxes), column.heap, TOP, 10);
+    const bottom = bottomOf(frames);
+    // The heap comes down with a tall stack, to stay in view.
+    const heapTop = look.hasHeapBelow
+      ? bottom + FOOT + TOP
+      : TOP + Math.max(0, bottom + FOOT - room.height / scale);
+    const others = stackUp(heapBoxes(reader, frameBoxes), column.heap, heapTop, 10);
+    const boxes = [...frames, ...others];
+    const targets = new Set(boxes.flatMap(({ box }) => pointersIn(box).map(({ to }) => to)));
     const innermost = frames.findLast(({ box }) => box.frame)!;
 
     const { call, layout } = innermost.box.frame!;
@@ -84,8 +102,6 @@ export function Memory({ run, step, stack, go }: Moment) {
     const footnote = usesRedZone
       ? `below ${stack_pointer}: the red zone, free for a leaf to use`
       : "↓ the stack grows down";
-    const bottom = bottomOf(frames);
-    const look = { valueWidth: FULL_VALUE_WIDTH, isNarrow, framePointerName: frame_pointer };
 
     const content = (
       <>
@@ -93,16 +109,18 @@ export function Memory({ run, step, stack, go }: Moment) {
           Stack: high addresses on top
         </text>
         {hasHeap(run) && (
-          <text class="heading" x={column.heap.left} y={TOP - 8}>
-            Globals and heap
+          <text class="heading" x={column.heap.left} y={heapTop - 8}>
+            {heapHeading(run)}
           </text>
         )}
         <g>
-          {[...frames, ...others].map((placed) => (
+          {boxes.map((placed) => (
             <BoxPicture
               key={placed.box.key}
               placed={placed}
               look={look}
+              targets={targets}
+              framePointerName={frame_pointer}
               isCurrent={placed === innermost}
               onTitle={() => go(placed.box.frame?.call.first ?? step)}
               onFold={() => setUnfolded(!isUnfolded)}
@@ -110,7 +128,7 @@ export function Memory({ run, step, stack, go }: Moment) {
           ))}
         </g>
         <g>
-          {routeArrows([...frames, ...others], column.stack).map((route) => (
+          {routeArrows(boxes, column.stack).map((route) => (
             <Arrow {...route} />
           ))}
         </g>
@@ -118,7 +136,7 @@ export function Memory({ run, step, stack, go }: Moment) {
           <Pill name={frame_pointer} role="fp" x={fp === sp ? 0 : PILL_WIDTH - 4} y={middle(fp)} />
         )}
         {sp && <Pill name={stack_pointer} role="sp" x={PILL_WIDTH - 4} y={middle(sp)} />}
-        <text class="heading" x={column.stack.left} y={bottom + 16}>
+        <text class="heading" x={column.stack.left} y={innermost.top + innermost.height + 15}>
           {footnote}
         </text>
         <rect
@@ -131,8 +149,7 @@ export function Memory({ run, step, stack, go }: Moment) {
         />
       </>
     );
-    const scale = Math.min((room.width - 2) / width, Math.max(room.height / tallest, 0.95));
-    return { width, height: Math.max(bottom + 26, bottomOf(others) + 10), content, scale };
+    return { width, height: Math.max(bottom + FOOT, bottomOf(others) + 10), content, scale };
   };
 
   const fold = isUnfolded && <button onClick={() => setUnfolded(false)}>Fold</button>;

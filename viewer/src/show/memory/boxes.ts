@@ -2,7 +2,8 @@
 import { range } from "../../shared/numbers";
 import { counted, grouped } from "../../shared/text";
 import type { CallIndex, Pointer, Slot } from "../data";
-import { type Frame, signature } from "../model";
+import type { Frame } from "../model";
+import { signature } from "../signature";
 import { type Reader, type Row, gap, rowsOf } from "./rows";
 
 export interface Box {
@@ -32,11 +33,12 @@ const gapBox = (key: string, row: Row): Box => ({ key, kind: "gap", title: "", r
 function slotLabel({ run }: Reader, { call }: Frame, slot: Slot): { name: string; tag: string } {
   const { machine, functions } = run.data;
   switch (slot.role) {
-    case "return_address":
-      return {
-        name: "return address",
-        tag: call.via || call.parent === null ? "to the library" : `to line ${call.caller_line}`,
-      };
+    case "return_address": {
+      const target =
+        call.via || call.parent === null ? "to library" : `to line ${call.caller_line}`;
+      // A function that realigns the stack pushes it again.
+      return { name: "return address", tag: slot.offset < -machine.word_size ? "a copy" : target };
+    }
     case "saved_frame_pointer":
       return { name: `saved ${machine.frame_pointer}`, tag: "frame pointer" };
     case "saved_register":
@@ -56,14 +58,21 @@ function slotLabel({ run }: Reader, { call }: Frame, slot: Slot): { name: string
   }
 }
 
+/** A slot that has just appeared is new, even if an earlier frame left the same value there. */
+function hasJustAppeared({ run, step }: Reader, { call }: Frame, slot: Slot): boolean {
+  const kind = call === run.callAt(step) && run.kindAt(step);
+  return kind === "c" || (kind === "e" && slot.offset < -run.data.machine.word_size);
+}
+
 function slotRows(reader: Reader, frame: Frame, slot: Slot): Row[] {
   const { name, tag } = slotLabel(reader, frame, slot);
   const address = frame.call.base + slot.offset;
   if (slot.type === undefined) return [gap(slot.role, name, address, slot.size)];
   const isVariable = slot.role === "local" || slot.role === "argument";
-  return rowsOf(reader, { role: slot.role, name, address }, slot.type)
-    .map((row) => ({ tag, ...row, type: isVariable ? row.type : undefined }))
-    .reverse();
+  const rows = rowsOf(reader, { role: slot.role, name, address }, slot.type);
+  if (hasJustAppeared(reader, frame, slot))
+    for (const cell of rows.flatMap((row) => row.cells)) cell.isNew = cell.text !== null;
+  return rows.map((row) => ({ tag, ...row, type: isVariable ? row.type : undefined })).reverse();
 }
 
 function frameBox(reader: Reader, frame: Frame): Box {
@@ -77,7 +86,7 @@ function frameBox(reader: Reader, frame: Frame): Box {
   return {
     key: `call ${frame.index}`,
     kind: "frame",
-    title: signature(call),
+    title: signature(reader.run, call),
     tag: counted(
       layout.slots.reduce((sum, slot) => sum + slot.size, 0),
       "byte",
@@ -161,7 +170,12 @@ function blockBox(reader: Reader, index: number): Box {
   const opaque = [gap("unrecorded", `${allocator}, line ${line}`, address, size)];
   if (run.isFreed(step, index)) return { ...box, kind: "freed", title: "freed", rows: opaque };
   const rows = type === null ? opaque : rowsOf(reader, { role: "local", name: "", address }, type);
-  return { ...box, kind: "block", title: "heap", rows };
+  return {
+    ...box,
+    kind: "block",
+    title: type === null ? "block" : run.data.types[type].name,
+    rows,
+  };
 }
 
 export const pointersIn = (box: Box) =>

@@ -32,7 +32,7 @@ export const middle = ({ top, height }: PlacedRow) => top + height / 2;
 
 export function stackUp(boxes: Box[], column: Column, top: number, gap: number): PlacedBox[] {
   return boxes.map((box) => {
-    if (box.kind === "registers") top += 14;
+    if (box.kind === "registers") top += 24;
     const start = top;
     top += box.title ? TITLE_HEIGHT : 0;
     const rows = box.rows.map((row) => {

@@ -32,7 +32,9 @@ export interface Reader {
 }
 
 /** How many characters fit in the cells of one row. */
-export const VALUE_COLUMNS = 20;
+export const VALUE_COLUMNS = 18;
+/** An array of numbers that is no longer than this has a row for each. */
+const SHORT_ARRAY = 8;
 const MOST_ARRAY_ROWS = 10;
 
 export const gap = (role: Row["role"], name: string, address: number, size: number): Row => ({
@@ -65,13 +67,16 @@ function packedRows(reader: Reader, place: Place, array: ArrayType, lane: number
     cells.map((cell) => columnsOf(cell.text ?? "")),
     element.size > 1 ? 3 : 1,
   );
-  const perRow = [8, 4, 2].find((count) => count * (widest + 0.5) <= VALUE_COLUMNS) ?? 1;
+  const isShort = element.kind !== "char" && array.count <= SHORT_ARRAY;
+  const perRow = isShort
+    ? 1
+    : ([8, 4, 2].find((count) => count * (widest + 0.25) <= VALUE_COLUMNS) ?? 1);
   const rows: Row[] = [];
   for (let first = 0, end; first < cells.length; first = end) {
     end = Math.min(first + perRow, cells.length);
     const isBlank = (from: number) =>
       cells.slice(from, from + perRow).every((cell) => cell.text === null);
-    if (isBlank(first) && cells.length > 4 * perRow)
+    if (!isShort && isBlank(first) && cells.length > 4 * perRow)
       while (end < cells.length && isBlank(end)) end = Math.min(end + perRow, cells.length);
     rows.push({
       role: place.role,

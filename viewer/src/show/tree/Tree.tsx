@@ -4,15 +4,13 @@ import { type Size, hueOf } from "../../shared/page";
 import { Diagram, Panel, scaleToFit } from "../../shared/Panel";
 import { ADVANCE, classes, columnsOf, counted, fit, grouped } from "../../shared/text";
 import type { Call } from "../data";
-import { type Moment, type Run, signature } from "../model";
+import type { Moment, Run } from "../model";
 import { type Repeats, findRepeats } from "../repeats";
+import { briefValue } from "../signature";
 import { type Arrangement, type Placed, arrange, linkPath } from "./arrange";
 import { type Branch, MOST_CALLS_IN_WHOLE_TREE, treeAround, wholeTree } from "./branches";
 
 const FONT = 13;
-
-/** Addresses differ in their last digits. */
-const brief = (value: string) => fit(value.replace(/0x[\da-f]{2,}([\da-f]{4})\b/g, "…$1"), 14);
 
 function labels(run: Run, { call: index, fold }: Branch): [string, string] {
   if (fold)
@@ -21,6 +19,7 @@ function labels(run: Run, { call: index, fold }: Branch): [string, string] {
       "",
     ];
   const call: Call = run.data.calls[index];
+  const brief = (value: string) => fit(briefValue(run, call, value), 14);
   const values = call.args.map(({ value }) => brief(value)).join(",");
   return [
     `${fit(call.function, 24)}(${fit(values, 32)})`,
@@ -39,6 +38,9 @@ function bothWays(run: Run, root: Branch): Arrangement[] {
     return arrange(root, sizeOf, isDown);
   });
 }
+
+const inFull = (call: Call) =>
+  `${call.function}(${call.args.map(({ name, value }) => `${name} = ${value}`).join(", ")})`;
 
 function summary({ repeated, saved }: Repeats, begun: number): string {
   const repeats = repeated[begun] ? `, ${grouped(repeated[begun])} repeated` : "";
@@ -91,7 +93,7 @@ export function Tree({ run, step, stack, go }: Moment) {
         class={classes("node", branch.fold ? "fold" : stateOf(branch), occurrence > 1 && "repeat")}
         onClick={() => go(call.first)}
       >
-        <title>{branch.fold ? name : fit(signature(call), 400)}</title>
+        <title>{branch.fold ? name : fit(inFull(call), 400)}</title>
         <rect x={left} y={top} width={width} height={height} rx={6} />
         {isBegun && (
           <text
