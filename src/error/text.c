@@ -68,9 +68,7 @@ char *cairn_error_string(cairn_error *error, const cairn_format *format)
     writer out = writer_to_memory(storage, sizeof storage);
     if (error)
         write_error(&out, error, -1, format);
-    const char *text = writer_text(&out);
-    char *copy = text ? strdup(text) : NULL;
-    writer_deinit(&out);
+    char *copy = finish_as_string(&out);
     errno = saved_errno;
     return copy;
 }

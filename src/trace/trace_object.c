@@ -192,15 +192,21 @@ const char *cairn_trace_stop_reason(cairn_trace *trace)
     return end == WALK_COMPLETE ? NULL : walk_end_text(end);
 }
 
+char *finish_as_string(writer *out)
+{
+    const char *text = writer_text(out);
+    char *copy = text ? strdup(text) : NULL;
+    writer_deinit(out);
+    return copy;
+}
+
 char *cairn_trace_string(cairn_trace *trace, const cairn_format *format)
 {
     int saved_errno = errno;
     char storage[4096];
     writer out = writer_to_memory(storage, sizeof storage);
     format_trace(&out, trace_frames(trace), format);
-    const char *text = writer_text(&out);
-    char *copy = text ? strdup(text) : NULL;
-    writer_deinit(&out);
+    char *copy = finish_as_string(&out);
     errno = saved_errno;
     return copy;
 }

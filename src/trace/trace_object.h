@@ -1,6 +1,7 @@
 /* cairn_trace: addresses on the heap, resolved on first use. Not signal-safe. */
 #pragma once
 
+#include "base/writer.h"
 #include "trace/trace.h"
 
 struct cairn_trace {
@@ -32,3 +33,6 @@ const cairn_frame **trace_init_for_frames(cairn_trace *trace, size_t count, walk
 
 /* Belongs to the trace, which may be NULL. */
 frame_list trace_frames(cairn_trace *trace);
+
+/* Releases the writer, and gives its text from malloc. NULL when memory is exhausted. */
+char *finish_as_string(writer *out);
