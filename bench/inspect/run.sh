@@ -73,14 +73,16 @@ bench_core() {
     make_core 1
     make_core 1024
     race 10 small "cairn stack core1" ours "cairn stack core1024" \
-        eu "eu-stack -s -i --core core1024 -e sleepers"
+        eu "eu-stack -s -i --core core1024 -e sleepers" names "eu-stack --core core1024 -e sleepers"
     rm core1024
     cairn stack --json core1 | jq -r '.threads[].frames[].function | "#\(.)"' >unfolded
     expect_same <(steps_in unfolded) <(steps_in eu.out)
     expect_same <(steps_in ours.out) <(steps_in small.out)
     row "stack on a core with 1 GB of heap" ms "$(wall_ms ours)" "eu-stack -s -i" "$(wall_ms eu)" 3
+    row "The same, with lines" ms "$(wall_ms ours)" "eu-stack, with no lines" "$(wall_ms names)" 0
     fact_row "Its time and memory, beside a core with 1 MB" \
-        "$(wall_ms ours) and $(wall_ms small) ms, $(peak_mb ours) and $(peak_mb small) MB" "no growth" \
+        "$(printf '%.0f and %.0f ms, %.0f and %.0f MB' "$(wall_ms ours)" "$(wall_ms small)" \
+            "$(peak_mb ours)" "$(peak_mb small)")" "no growth" \
         holds "$(wall_ms ours) < 1.2 * $(wall_ms small) && $(peak_mb ours) < 1.2 * $(peak_mb small)"
 }
 
@@ -97,7 +99,7 @@ calculate() {
 }
 
 bench_event() {
-    local kind=$1 count=2000 cost
+    local kind=$1 count=1000 cost
     race 5 ours "cairn run ./events $kind $count 0" alone "./events $kind $count 0"
     cost=$(calculate "($(wall_ms ours) - $(wall_ms alone)) * 1000 / $count" 0)
     fact_row "run: added time for each $kind" "$cost us" "stated" true
@@ -106,14 +108,14 @@ bench_event() {
 # The work between events is scaled so that there are just under 500 of them a second.
 bench_overhead() {
     local kind=$1 overhead
-    race 5 ours "cairn run ./events $kind 550 $work" alone "./events $kind 550 $work"
+    race 3 ours "cairn run ./events $kind 550 $work" alone "./events $kind 550 $work"
     overhead=$(calculate "($(wall_ms ours) / $(wall_ms alone) - 1) * 100" 1)
     fact_row "run with $(calculate "550000 / $(wall_ms alone)" 0) ${kind}s a second: added time" \
         "$overhead%" "2% or less" holds "$overhead <= 2"
 }
 
 bench_process 64 5
-bench_process 1000 3
+bench_process 1000 2
 bench_core
 bench_crash
 for kind in signal thread fork exec; do

@@ -3,6 +3,7 @@
 #include "inspect/hold.h"
 #include "inspect/inspection.h"
 #include "inspect/locks.h"
+#include "inspect/module_file.h"
 #include "inspect/process.h"
 #include "inspect/procfs.h"
 #include "inspect/resolved_thread.h"

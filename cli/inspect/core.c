@@ -5,6 +5,7 @@
 #include "elf/elf.h"
 #include "inspect/arch/arch.h"
 #include "inspect/core_notes.h"
+#include "inspect/module_file.h"
 #include "io/message.h"
 
 #include <inttypes.h>

@@ -2,6 +2,7 @@
  * modules that are found among the mappings. */
 #pragma once
 
+#include "elf/elf.h"
 #include "io/memory.h"
 #include "space/maps.h"
 #include "space/space.h"
@@ -51,17 +52,20 @@ void find_modules(foreign_space *foreign);
 /* NULL if nothing is mapped there. */
 region *region_at(foreign_space *foreign, uint64_t address);
 
-/* The page from the module's own file, if it is one that programs do not write to; else NULL. */
-const uint8_t *page_from_file(const region *mapped, uint64_t address);
+/* Lasts as long as the space. Empty if it is larger than `limit`, or not all readable. */
+bytes copy_memory(foreign_space *foreign, uint64_t address, uint64_t size, size_t limit);
 
-/* Takes the file if the module has none yet and it is of the same build. Without a build ID, it
- * must start with the same page, and have `inode` unless that is 0. */
-bool module_try_file(foreign_module *loaded, const char *path, uint64_t inode);
+static inline bool is_vdso(const mapping *line)
+{
+    return strcmp(line->path, "[vdso]") == 0;
+}
 
-bool module_lacks_file(const module *loaded);
-
-/* Debug files are also looked for in the system's folder below this root. */
-void add_debug_root(const char *root);
+static inline elf_file headers_of(const foreign_module *loaded)
+{
+    elf_file elf;
+    elf_file_init(&elf, loaded->image);
+    return elf;
+}
 
 __attribute__((format(printf, 2, 3))) void add_note(foreign_space *foreign, const char *format,
                                                     ...);

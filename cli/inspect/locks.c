@@ -131,7 +131,7 @@ static const char *describe_cycle(lock_finder *finder, const waiter *all, const 
         else
             write_format(&finder->text, "%s waits for thread %d", each == first ? "" : ", which",
                          threads[each->holder - all].id);
-    } while ((each = each->holder) != first);
+    } while ((each = each->holder) && each != first);
     return take_text(finder);
 }
 

@@ -1,5 +1,6 @@
 #include "inspect/process.h"
 
+#include "inspect/module_file.h"
 #include "inspect/procfs.h"
 
 #include <errno.h>

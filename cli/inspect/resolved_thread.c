@@ -1,6 +1,7 @@
 #include "inspect/resolved_thread.h"
 
 #include "crash/fingerprint.h"
+#include "inspect/module_file.h"
 
 #include <stdlib.h>
 

@@ -7,6 +7,7 @@
 #include "io/message.h"
 
 #include <stdlib.h>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -98,10 +99,23 @@ static void report_crash(const report_target *target, int id, const siginfo_t *i
         print_held(
             target,
             (inspection){.threads = &threads, .pid = pid, .cause = &cause, .handled = handled});
-        park_others(&threads);
+        /* The first process of a PID namespace would survive each fault while it is traced. */
+        if (status.inner_process == 1)
+            ptrace(PTRACE_DETACH, id, NULL, (uintptr_t)info->si_signo);
+        else
+            park_others(&threads);
     }
     free(threads.items);
     arena_deinit(&memory);
+}
+
+/* Wrappers such as timeout and unshare end as their child did. An abort is the parent's own. */
+static bool repeats_childs_end(const fault_history *history, const siginfo_t *info,
+                               const task_status *status)
+{
+    return history->bereaved == status->process && history->last_signal == info->si_signo &&
+           (info->si_code == SI_USER || (info->si_code == SI_TKILL && info->si_signo != SIGABRT)) &&
+           info->si_pid == status->inner_process;
 }
 
 void report_if_fatal(const report_target *target, fault_history *history, int id,
@@ -112,10 +126,14 @@ void report_if_fatal(const report_target *target, fault_history *history, int id
     struct past_fault *past = &history->recent[(size_t)id % COUNT_OF(history->recent)];
     task_status status = {0};
     stopped_thread thread = {.id = id};
-    if (is_fatal(id, info, &status))
-        report_crash(target, id, info, status.process, past->id == id ? &past->fault : NULL);
-    else if (read_registers(&thread, NULL))
-        *past = (struct past_fault){id, {fault_of(info, status.inner_process), thread.registers}};
+    if (is_fatal(id, info, &status)) {
+        if (!repeats_childs_end(history, info, &status))
+            report_crash(target, id, info, status.process, past->id == id ? &past->fault : NULL);
+        history->bereaved = status.parent;
+        history->last_signal = info->si_signo;
+    } else if (read_registers(&thread, NULL)) {
+        *past = (struct past_fault){id, {fault_of(info, &status), thread.registers}};
+    }
 }
 
 typedef struct held_process {
@@ -160,7 +178,7 @@ void end_overdue_run(const report_target *target, int program, double seconds)
     arena memory = {};
     held_list held = hold_run(program, &memory);
     char *reason = new_string("timed out after %g second%s", seconds, seconds == 1 ? "" : "s");
-    if (!held.items[0].threads.count)
+    if (!held.count || !held.items[0].threads.count)
         message("%s, and process %d cannot be traced", reason, program);
     for (size_t i = 0; i < held.count; i++) {
         held_process *process = &held.items[i];

@@ -10,12 +10,13 @@ typedef struct report_target {
     bool is_json;
 } report_target;
 
-/* Remembers the faults that handlers took. All zero at first. */
+/* The faults that handlers took, and the last crash. All zero at first. */
 typedef struct fault_history {
     struct past_fault {
         int id;
         handled_fault fault;
-    } recent[16]; /* by thread ID, modulo their number */
+    } recent[16];              /* by thread ID, modulo their number */
+    int bereaved, last_signal; /* the parent of the last process that crashed, and its signal */
 } fault_history;
 
 /* Thread `id` is about to get this signal. If that is a fault which will end its process, reports

@@ -61,6 +61,15 @@ bool unwrap_relayed_signal(siginfo_t *info)
     return info->si_signo != 0;
 }
 
+/* As the first process of a container, it inherits every orphan. */
+static bool reap_up_to(pid_t tracer, int *status)
+{
+    pid_t ended;
+    while ((ended = waitpid(-1, status, WNOHANG)) > 0 && ended != tracer) {
+    }
+    return ended != 0;
+}
+
 static _Noreturn void stand_in_for(pid_t tracer)
 {
     closefrom(STDIN_FILENO);
@@ -68,7 +77,7 @@ static _Noreturn void stand_in_for(pid_t tracer)
     sigfillset(&all);
     bool was_interrupted = false;
     int status;
-    while (waitpid(tracer, &status, WNOHANG) == 0) {
+    while (!reap_up_to(tracer, &status)) {
         siginfo_t info;
         int number = sigwaitinfo(&all, &info);
         if (number < 0 || number == SIGCHLD)

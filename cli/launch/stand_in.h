@@ -6,8 +6,8 @@
 #include <signal.h>
 #include <stdbool.h>
 
-/* Returns in the second process, with all signals blocked. It gets SIGCHLD if the stand-in is killed.
- */
+/* Returns in the second process, with all signals blocked. It gets SIGCHLD if the stand-in is
+ * killed. */
 void leave_stand_in(void);
 
 #define RELAY_SIGNAL SIGRTMAX

@@ -23,6 +23,7 @@ test_json_goes_to_the_chosen_file_alone() {
 
 test_text_shows_the_other_threads_briefly() {
     run cairn run bank plain crash
+    expect_status SIGSEGV
     expect_match stderr '^3 threads with the same stack:$'
     expect_match stderr '^note: deadlock: '
     expect_count stderr '^  > ' 1
@@ -37,18 +38,27 @@ test_each_crashing_descendant_is_reported() {
     expect_frames stderr 'crash < main'
 }
 
+expect_whole_report() {
+    run "$@" crash
+    expect_status SIGSEGV
+    expect_count stderr '^cairn: ' 1
+    expect_frames stderr 'crash < main < ... < _start@- < END'
+}
+
 test_every_way_of_linking_and_starting() {
     local flags
     for flags in -no-pie -static-pie '-m32 -static' -fuse-ld=lld -Wl,--build-id=none; do
         # shellcheck disable=SC2086
         build guest 'a guest' $flags
-        run cairn run './a guest' crash
-        expect_frames stderr 'crash < main < ... < _start@- < END'
+        expect_whole_report cairn run './a guest'
     done
-    run cairn run "$(readelf -p .interp "$SCRATCH/guest" | grep -o '/.*')" "$SCRATCH/guest" crash
-    expect_frames stderr 'crash < main < ... < _start@- < END'
-    run cairn run "${unshared[@]}" --pid --fork guest crash
-    expect_frames stderr 'crash < main'
+    expect_whole_report cairn run "$(readelf -p .interp "$SCRATCH/guest" | grep -o '/.*')" "$SCRATCH/guest"
+}
+
+test_as_the_first_process_of_a_container_and_around_one() {
+    expect_whole_report "${unshared[@]}" --pid --fork --mount-proc cairn run guest
+    expect_whole_report cairn run "${unshared[@]}" --pid --fork guest
+    expect_refusal 'another PID namespace' "${unshared[@]}" --pid --fork cairn run true
 }
 
 test_a_program_with_cairn_crash_gets_both_reports() {

@@ -84,7 +84,7 @@ static bool was_interrupted(const machine *cpu, bytes set)
 {
     const register_layout *layout = layout_of(cpu);
     int32_t number = (int32_t)word_at(cpu, set, layout->call_number);
-    uint64_t failure = (uint64_t)-EINTR & UINT64_MAX >> (64 - 8 * cpu->word_size);
+    uint64_t failure = layout == &layout_32 ? (uint32_t)-EINTR : (uint64_t)-EINTR;
     return number >= 0 && (uint32_t)number != layout->calls.close &&
            word_at(cpu, set, layout->places[RESULT_REGISTER]) == failure;
 }

@@ -34,7 +34,7 @@ static void without_leader(void)
 
 static void descend(int depth)
 {
-    volatile char room[1000] = {0};
+    volatile unsigned char room[1000] = {0};
     if (depth)
         descend(depth - 1); /* @descend */
     else
