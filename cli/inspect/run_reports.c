@@ -132,7 +132,7 @@ void report_if_fatal(const report_target *target, fault_history *history, int id
         history->bereaved = status.parent;
         history->last_signal = info->si_signo;
     } else if (read_registers(&thread, NULL)) {
-        *past = (struct past_fault){id, {fault_of(info, &status), thread.registers}};
+        *past = (struct past_fault){id, {fault_of(info, status.inner_process), thread.registers}};
     }
 }
 
