@@ -49,6 +49,25 @@ test_separate_file_shared_by_dwz() {
     expect_no_match report.json '"value"'
 }
 
+test_shared_library() {
+    succeed gcc -O2 -g -fPIC -shared -Dmain=entry "$OPTIMISED" -o libentry.so
+    echo 'int entry(void); int main(void) { return entry(); }' >main.c
+    succeed gcc main.c "$PWD/libentry.so" -o program
+    report_crash
+    expect_match report.json '"name": "mine", [^}]*"<unknown thread-local>"'
+    grep -v 'main mine' "$OPTIMISED" >stated
+    check_stated stated 'gcc whole'
+}
+
+test_frames_are_still_shown_without_libdw() {
+    succeed gcc -O2 -g "$OPTIMISED" -o program
+    touch libdw.so.1
+    LD_LIBRARY_PATH=$PWD run cairn run -- ./program
+    expect_status SIGSEGV
+    expect_count stderr 'need libdw' 1
+    expect_match stderr '^#[0-9]+ forgets at '
+}
+
 test_other_languages() {
     for_builds classes.cpp g++ 'clang++ -fstandalone-debug'
     for_builds variants.rs rustc

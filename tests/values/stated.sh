@@ -8,6 +8,7 @@
 #   // names: FUNCTION NAME...            all its variables, in order
 
 # report_crash ARGUMENT...: runs ./program and leaves the report in report.json.
+# shellcheck disable=SC2120 # most programs take none
 report_crash() {
     run cairn run --json -o report.json -- ./program "$@"
     expect_status SIGSEGV

@@ -244,7 +244,7 @@ static bool push_thread_local(evaluator *run)
 static bool push_frame_base(evaluator *run, uint64_t offset)
 {
     Dwarf_Attribute attr;
-    operand base;
+    operand base = {0};
     return dw.attr(&run->frame.function->die, DW_AT_frame_base, &attr) &&
            evaluate_attribute(&run->frame, &attr, &base) == VALUE_KNOWN &&
            push(run, base.bits + offset, run->generic);

@@ -49,6 +49,14 @@ static bool takes_room(Dwarf_Die *die)
     return (tag == DW_TAG_member || tag == DW_TAG_inheritance) && !die_flag(die, DW_AT_declaration);
 }
 
+/* C++ libraries derive from many classes that hold nothing. */
+static void add_member(type_member member, growing_members *members)
+{
+    if (!member.is_base_class || member.type->kind != TYPE_STRUCT ||
+        type_members(member.type).count)
+        LIST_ADD(*members, member);
+}
+
 static void add_variants(type_context context, Dwarf_Die *part, growing_members *members)
 {
     const type_member *selector = NULL;
@@ -70,11 +78,12 @@ static void add_variants(type_context context, Dwarf_Die *part, growing_members 
 
 static void read_body(type_body *body)
 {
+    body->is_read = true; /* first, as damaged entries can make a class its own base */
     growing_members members = {0};
     LIST_OF(enumerator) enumerators = {0};
     FOR_EACH_CHILD(child, &body->die) {
         if (takes_room(&child))
-            LIST_ADD(members, read_member(body->context, &child));
+            add_member(read_member(body->context, &child), &members);
         else if (dw.tag(&child) == DW_TAG_variant_part)
             add_variants(body->context, &child, &members);
         else if (dw.tag(&child) == DW_TAG_enumerator && dw.diename(&child))
@@ -87,7 +96,6 @@ static void read_body(type_body *body)
     body->enumerators.items =
         copy_of(memory, enumerators.items, enumerators.count * sizeof(enumerator));
     body->enumerators.count = enumerators.count;
-    body->is_read = true;
     free(members.items);
     free(enumerators.items);
 }

@@ -60,7 +60,8 @@ static inline void *new_object(arena *memory, size_t size)
 
 static inline void *copy_of(arena *memory, const void *data, size_t size)
 {
-    return size ? allocated(arena_copy(memory, data, size)) : NULL;
+    void *copy = new_object(memory, size);
+    return size ? memcpy(copy, data, size) : copy;
 }
 
 static inline void remember(value_reader *reader, cache *map, uintptr_t key, const void *object)

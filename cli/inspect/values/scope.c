@@ -48,7 +48,7 @@ static void add_variable(collector *all, Dwarf_Die *die, size_t block_depth, boo
                                is_argument,
                                is_abstract};
     size_t number = cache_get(&all->numbers, (uintptr_t)origin.addr);
-    if (number == 0) {
+    if (number == 0 || !all->found.items) {
         LIST_ADD(all->found, (found_variable){variable, block_depth, all->position++});
         cache_put(&all->numbers, &all->scratch, (uintptr_t)origin.addr, all->found.count);
     } else if (!is_abstract && (all->found.items[number - 1].variable.is_abstract ||

@@ -16,7 +16,10 @@ struct far {
 struct diamond : virtual far {
 };
 
-struct widget : base {
+struct empty {
+};
+
+struct widget : empty, base {
     int own = 3;
 
     // shows: widget::poke this = 0x* -> {<base> = {inherited = 1}, own = 3}

@@ -49,7 +49,7 @@ bytes vector_register(const machine *cpu, bytes state, uint64_t number, arena *m
         return (bytes){0};
     bytes low = bytes_slice(state, XMM_OFFSET + index * SLOT_SIZE, SLOT_SIZE);
     bytes high = bytes_slice(state, YMM_HIGH_OFFSET + index * SLOT_SIZE, SLOT_SIZE);
-    if (!high.size)
+    if (!low.size || !high.size)
         return low;
     uint8_t *whole = allocated(arena_alloc(memory, low.size + high.size));
     memcpy(mempcpy(whole, low.data, low.size), high.data, high.size);
