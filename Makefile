@@ -1,4 +1,4 @@
-# Shortcuts that install what is missing, then call CMake. Plain CMake installs no package.
+# Shortcuts that install what is missing, then call CMake. Plain CMake installs no system package.
 
 BUILD ?= build
 JOBS ?= $(shell nproc)
@@ -18,6 +18,7 @@ all:
 
 demo: all
 	@BUILD_DIR=$(BUILD) examples/demo/run.sh
+	@BUILD_DIR=$(BUILD) examples/demo/page.sh
 
 test:
 	@scripts/install-packages.sh test

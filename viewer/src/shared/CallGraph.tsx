@@ -4,7 +4,7 @@ import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { Arrow, type Point } from "./Arrow";
 import { type Size, handleKey, hueOf } from "./page";
-import { Diagram, Panel, scaleToFit } from "./Panel";
+import { Diagram, Panel, bestFit } from "./Panel";
 import { ADVANCE, classes, columnsOf, fit, grouped } from "./text";
 
 export interface GraphNode {
@@ -154,9 +154,7 @@ export function CallGraph<Edge extends GraphEdge>(props: Props<Edge>) {
   };
 
   const draw = (room: Size) => {
-    const [down, across] = choices;
-    const { boxes, routes, ...size } =
-      Math.min(scaleToFit(across, room), 1) > scaleToFit(down, room) * 1.1 ? across : down;
+    const { boxes, routes, ...size } = bestFit(choices, room);
     const content = (
       <>
         {graph.edges.map((edge, index) => drawEdge(edge, routes[index]))}

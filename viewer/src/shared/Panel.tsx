@@ -26,7 +26,7 @@ export function Panels({ ids, suffix = "", children, ...props }: PanelsProps) {
   const numberKeys = Object.fromEntries(ids.map((id, index) => [index + 1, () => enlarge(id)]));
   usePageKeys({ ...numberKeys, Escape: enlarged ? () => setEnlarged("") : undefined });
   return (
-    <main class={classes(props.class, enlarged && "single")}>
+    <main class={classes(props.class, enlarged && `single only-${enlarged}`)}>
       <Layout.Provider value={{ enlarged, enlarge, suffix }}>{children}</Layout.Provider>
     </main>
   );
@@ -40,13 +40,24 @@ interface PanelProps {
   isDiagram?: boolean;
   /** It stays when another panel fills the page. */
   isFixed?: boolean;
+  /** The same, for one other panel. */
+  staysWith?: string;
   children: ComponentChildren;
 }
 
-export function Panel({ id, title, note, tools, isDiagram, isFixed, children }: PanelProps) {
+export function Panel({
+  id,
+  title,
+  note,
+  tools,
+  isDiagram,
+  isFixed,
+  staysWith,
+  children,
+}: PanelProps) {
   const { enlarged, enlarge, suffix } = useContext(Layout);
   const section = useRef<HTMLElement>(null);
-  if (enlarged && enlarged !== id && !isFixed) return null;
+  if (enlarged && enlarged !== id && enlarged !== staysWith && !isFixed) return null;
   const save = () =>
     saveSvg(section.current!.querySelector("svg.diagram")!, `${document.title}-${id}${suffix}`);
   return (
@@ -62,8 +73,8 @@ export function Panel({ id, title, note, tools, isDiagram, isFixed, children }: 
         )}
         {!isFixed && (
           <Button
-            icon={enlarged ? "shrink" : "enlarge"}
-            label={enlarged ? "Show all panels" : `Enlarge: ${title}`}
+            icon={enlarged === id ? "shrink" : "enlarge"}
+            label={enlarged === id ? "Show all panels" : `Enlarge: ${title}`}
             onClick={() => enlarge(id)}
           />
         )}
@@ -81,14 +92,20 @@ export interface Drawing extends Size {
 
 interface DiagramProps {
   label: string;
-  draw: (room: Size) => Drawing;
+  draw: (room: Size, isEnlarged: boolean) => Drawing;
   /** When this changes, the part of class "focus" is scrolled into view. */
   moment?: unknown;
   keys?: Keys;
 }
 
-export const scaleToFit = (size: Size, room: Size) =>
+const scaleToFit = (size: Size, room: Size) =>
   Math.min((room.width - 2) / size.width, (room.height - 2) / size.height);
+
+/** The first, unless a later one can be drawn clearly larger. */
+export const bestFit = <Choice extends Size>(choices: Choice[], room: Size) =>
+  choices.reduce((best, next) =>
+    Math.min(scaleToFit(next, room), 1) > scaleToFit(best, room) * 1.1 ? next : best,
+  );
 
 /** Below this, text is too small to read, so the diagram scrolls instead. */
 const LEAST_SCALE = 0.75;
@@ -96,12 +113,13 @@ const LEAST_SCALE = 0.75;
 export function Diagram({ label, draw, moment, keys = {} }: DiagramProps) {
   const area = useRef<HTMLDivElement>(null);
   const room = useRoom(area);
-  const mostScale = useContext(Layout).enlarged ? 2 : 1.15;
+  const isEnlarged = useContext(Layout).enlarged !== "";
+  const mostScale = isEnlarged ? 2 : 1.15;
   useLayoutEffect(
     () => reveal(area.current!, area.current!.querySelector(".focus")),
     [moment, room],
   );
-  const drawing = room.width > 0 && draw(room);
+  const drawing = room.width > 0 && draw(room, isEnlarged);
   const picture = ({ width, height, content, scale }: Drawing) => {
     const zoom =
       room.zoom * clamp(scale ?? scaleToFit({ width, height }, room), LEAST_SCALE, mostScale);

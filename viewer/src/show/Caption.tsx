@@ -2,6 +2,7 @@
 import { classes, counted, fit, printable } from "../shared/text";
 import type { Call, StepKind } from "./data";
 import type { Frame, Moment, Run } from "./model";
+import { withoutAddress } from "./signature";
 
 const PHASES = [
   { name: "Call", kinds: "c" },
@@ -10,7 +11,7 @@ const PHASES = [
 ];
 const MOST_NAMED = 4;
 
-const short = (value: string) => fit(value, 24);
+const short = (value: string) => fit(withoutAddress(value), 24);
 
 function listed(items: string[], joint: string): string {
   const more = items.length - MOST_NAMED;
@@ -80,13 +81,17 @@ const CAPTIONS: Record<StepKind, (run: Run, frame: Frame, step: number) => strin
   l: (run, { call }, step) => `${call.function} is about to run line ${run.data.steps.line[step]}.`,
   r: returning,
   b: resuming,
-  x: (run, { call }, step) =>
-    `The run ends in ${call.function}, at line ${run.data.steps.line[step]}.`,
+  x: () => "", // the ending says it
 };
 
 export function Caption({ run, step, stack }: Moment) {
   const kind = run.kindAt(step);
   const { ending, notes } = run.data;
+  const isLast = step === run.lastStep;
+  const text =
+    isLast && kind !== "r"
+      ? ""
+      : CAPTIONS[kind](run, run.frame(step, stack, stack.length - 1), step);
   return (
     <div id="caption">
       <ol aria-label="The phases of a call">
@@ -97,8 +102,8 @@ export function Caption({ run, step, stack }: Moment) {
         ))}
       </ol>
       <p aria-live="polite">
-        {printable(CAPTIONS[kind](run, run.frame(step, stack, stack.length - 1), step))}{" "}
-        {step === run.lastStep && (
+        {printable(text)}{" "}
+        {isLast && (
           <strong class={classes("ending", ending.status !== 0 && "bad")}>
             {printable([ending.text, ...notes].join(" "))}
           </strong>

@@ -66,7 +66,13 @@ export function Source(moment: Moment) {
     </select>
   );
   return (
-    <Panel id="source" title="Source" note={!chooser && names[file]} tools={chooser}>
+    <Panel
+      id="source"
+      title="Source"
+      note={!chooser && names[file]}
+      tools={chooser}
+      staysWith="memory"
+    >
       <Listing {...moment} file={file} />
     </Panel>
   );

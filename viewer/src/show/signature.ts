@@ -32,10 +32,18 @@ function nameOfAddress(run: Run, call: Call, target: number): string | undefined
   return first(globals);
 }
 
+/** A string or a function says more than its address. */
+export const withoutAddress = (value: string) => value.replace(/^0x[\da-f]+ /, "");
+
 /** Other addresses are cut to their last digits, in which they differ. */
 export function briefValue(run: Run, call: Call, value: string): string {
   const name = /^0x[\da-f]+$/.test(value) && nameOfAddress(run, call, Number(value));
-  return name || value.replace(/^\d+ '/, "'").replace(/^0x[\da-f]{2,}([\da-f]{4})\b/, "…$1");
+  return (
+    name ||
+    withoutAddress(value)
+      .replace(/^\d+ '/, "'")
+      .replace(/^0x[\da-f]{2,}([\da-f]{4})\b/, "…$1")
+  );
 }
 
 export const signature = (run: Run, call: Call) =>

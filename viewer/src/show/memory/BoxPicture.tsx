@@ -1,6 +1,7 @@
 /** Draws one frame, global or block: each row is a label, then its values. */
 import { handleKey, hueOf } from "../../shared/page";
 import { ADVANCE, classes, columnsOf, fit } from "../../shared/text";
+import { withoutAddress } from "../signature";
 import { hex } from "./boxes";
 import { type PlacedBox, type PlacedRow, TITLE_HEIGHT, middle } from "./place";
 import { type Cell, type Row, VALUE_COLUMNS } from "./rows";
@@ -52,11 +53,15 @@ function CellPicture({ cell, left, width, placed, isTarget }: CellProps) {
         <path d={`M${left + 2},${placed.top + placed.height - 2}h${width - 4}`} />
       )}
       <text x={left + width / 2} y={middle(placed) + 4.5}>
-        {text === null ? (isOnly ? blank : "?") : fit(text, columns)}
+        {text === null ? (isOnly ? blank : "?") : fit(withoutAddress(text), columns)}
       </text>
     </g>
   );
 }
+
+/** A part of a variable keeps the end of its name, in which it differs from its neighbours. */
+const fitPath = (name: string, columns: number) =>
+  fit(name.length > columns && /[.[]/.test(name) ? `…${name.slice(1 - columns)}` : name, columns);
 
 /** The fullest forms of a row's type and tag that fit beside its name. */
 function details({ name, type = "", tag = "" }: Row, columns: number): [string, string] {
@@ -70,7 +75,7 @@ function Label({ placed, left, width }: { placed: PlacedRow; left: number; width
   const { row } = placed;
   const y = middle(placed) + (row.cells.length ? 4.5 : 3.5);
   const font = row.cells.length ? FONT : SMALL_FONT;
-  const name = fit(row.name || (row.type ?? ""), Math.floor((width - 2 * PAD) / font));
+  const name = fitPath(row.name || (row.type ?? ""), Math.floor((width - 2 * PAD) / font));
   const nameEnd = PAD + columnsOf(name) * font + PAD;
   const columns = Math.floor((width - PAD - nameEnd) / SMALL_FONT);
   const [type, tag] = details(row, columns);

@@ -75,11 +75,14 @@ export function Memory({ run, step, stack, go }: Moment) {
   const tallest = useMemo(() => heightAtDeepest(run), [run]);
   const { frame_pointer, stack_pointer } = run.data.machine;
 
-  const draw = (room: Size) => {
+  const draw = (room: Size, isEnlarged: boolean) => {
     const choices = LOOKS.map((look) => columns(run, look));
     const { width, look, ...column } =
       choices.find((choice) => choice.width * READABLE_SCALE <= room.width) ?? choices.at(-1)!;
-    const scale = Math.min((room.width - 2) / width, Math.max(room.height / tallest, 0.95));
+    const scale = Math.min(
+      (room.width - 2) / width,
+      Math.max(room.height / tallest, isEnlarged ? 1.3 : 0.95),
+    );
     const reader = { run, step, isUnfolded };
     const frameBoxes = stackBoxes(reader, stack);
     const frames = stackUp(frameBoxes, column.stack, TOP, 3);

@@ -37,7 +37,7 @@ function slotLabel({ run }: Reader, { call }: Frame, slot: Slot): { name: string
       const target =
         call.via || call.parent === null ? "to library" : `to line ${call.caller_line}`;
       // A function that realigns the stack pushes it again.
-      return { name: "return address", tag: slot.offset < -machine.word_size ? "a copy" : target };
+      return { name: "return address", tag: slot.name ? "a copy" : target };
     }
     case "saved_frame_pointer":
       return { name: `saved ${machine.frame_pointer}`, tag: "frame pointer" };
@@ -68,6 +68,8 @@ function slotRows(reader: Reader, frame: Frame, slot: Slot): Row[] {
   const { name, tag } = slotLabel(reader, frame, slot);
   const address = frame.call.base + slot.offset;
   if (slot.type === undefined) return [gap(slot.role, name, address, slot.size)];
+  if (slot.out_of_scope)
+    return [{ ...gap("unrecorded", name, address, slot.size), tag: "local, out of scope" }];
   const isVariable = slot.role === "local" || slot.role === "argument";
   const rows = rowsOf(reader, { role: slot.role, name, address }, slot.type);
   if (hasJustAppeared(reader, frame, slot))
@@ -152,14 +154,17 @@ export function stackBoxes(reader: Reader, stack: CallIndex[]): Box[] {
 }
 
 function globalBox(reader: Reader, index: number): Box {
-  const { kind, name, address, type, function: owner } = reader.run.data.globals[index];
-  const title = kind === "argument" ? "command line" : owner ? `static in ${owner}` : kind;
+  const { globals, types } = reader.run.data;
+  const { kind, name, address, type, function: owner } = globals[index];
+  const home = kind === "argument" ? "" : owner ? `static in ${owner}` : kind;
+  // The name of an array or a struct stands once, in the title.
+  const hasParts = ["array", "struct", "union"].includes(types[type].kind);
   return {
     key: `global ${index}`,
     kind: "global",
-    title,
+    title: hasParts ? [name, home].filter(Boolean).join(": ") : home,
     tag: hex(address),
-    rows: rowsOf(reader, { role: "local", name, address }, type),
+    rows: rowsOf(reader, { role: "local", name: hasParts ? "" : name, address }, type),
   };
 }
 

@@ -60,7 +60,7 @@ interface Target {
 
 function targetOf(pointer: Pointer, boxes: Map<string, PlacedBox>): Target | undefined {
   const own = boxes.get(keyOfTarget(pointer));
-  const placed = own ?? boxes.get(pointer.call === undefined ? "blocks" : "frames");
+  const placed = own ?? (pointer.call === undefined ? undefined : boxes.get("frames"));
   if (!placed) return undefined;
   const { rows, column, box, top } = placed;
   if (own && !box.frame && pointer.to === rows[0]?.row.address)

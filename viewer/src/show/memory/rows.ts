@@ -62,7 +62,8 @@ function packedRows(reader: Reader, place: Place, array: ArrayType, lane: number
     readCell(reader, place.address + index * element.size, lane),
   );
   if (element.kind === "char")
-    for (const cell of cells) cell.text &&= /'(.+)'$/.exec(cell.text)?.[1] ?? cell.text;
+    for (const cell of cells)
+      cell.text &&= /'(.+)'$/.exec(cell.text)?.[1].replace("\\000", "\\0") ?? cell.text;
   const widest = largest(
     cells.map((cell) => columnsOf(cell.text ?? "")),
     element.size > 1 ? 3 : 1,

@@ -1,7 +1,7 @@
 /** The recursion tree: each call with its arguments and result, growing as the run goes on. */
 import { useMemo } from "preact/hooks";
 import { type Size, hueOf } from "../../shared/page";
-import { Diagram, Panel, scaleToFit } from "../../shared/Panel";
+import { Diagram, Panel, bestFit } from "../../shared/Panel";
 import { ADVANCE, classes, columnsOf, counted, fit, grouped } from "../../shared/text";
 import type { Call } from "../data";
 import type { Moment, Run } from "../model";
@@ -27,16 +27,26 @@ function labels(run: Run, { call: index, fold }: Branch): [string, string] {
   ];
 }
 
-/** Growing down, a result stands under its call; growing to the right, after it. */
-function bothWays(run: Run, root: Branch): Arrangement[] {
-  return [true, false].map((isDown) => {
-    const sizeOf = (branch: Branch): Size => {
-      const [name, result] = labels(run, branch).map(columnsOf);
-      const columns = isDown ? Math.max(name, result) : name + (result && result + 1);
-      return { width: columns * FONT * ADVANCE + 14, height: isDown && result ? 36 : 23 };
-    };
-    return arrange(root, sizeOf, isDown);
-  });
+/** Whether the tree grows down or to the right, and whether a result is under its call or after it. */
+interface Shape {
+  isDown: boolean;
+  isStacked: boolean;
+}
+
+/** In order of preference. */
+const SHAPES: Shape[] = [
+  { isDown: true, isStacked: true },
+  { isDown: false, isStacked: false },
+  { isDown: false, isStacked: true },
+];
+
+function arrangeAs(shape: Shape, run: Run, root: Branch): Arrangement & Shape {
+  const sizeOf = (branch: Branch): Size => {
+    const [name, result] = labels(run, branch).map(columnsOf);
+    const columns = shape.isStacked ? Math.max(name, result) : name + (result && result + 1);
+    return { width: columns * FONT * ADVANCE + 14, height: shape.isStacked && result ? 36 : 23 };
+  };
+  return { ...shape, ...arrange(root, sizeOf, shape.isDown) };
 }
 
 const inFull = (call: Call) =>
@@ -54,8 +64,12 @@ export function Tree({ run, step, stack, go }: Moment) {
   const current = stack.at(-1)!;
   const repeats = useMemo(() => findRepeats(run), [run]);
   const isWhole = calls.length <= MOST_CALLS_IN_WHOLE_TREE;
-  const [down, right] = useMemo(
-    () => bothWays(run, isWhole ? wholeTree(run) : treeAround(run, stack, begun)),
+  // A part of a tree changes with each call, and must not turn or change its scale as it does.
+  const choices = useMemo(
+    () =>
+      isWhole
+        ? SHAPES.map((shape) => arrangeAs(shape, run, wholeTree(run)))
+        : [arrangeAs(SHAPES[0], run, treeAround(run, stack, begun))],
     isWhole ? [run] : [run, current, begun],
   );
   const stateOf = ({ call }: Branch) =>
@@ -75,7 +89,7 @@ export function Tree({ run, step, stack, go }: Moment) {
       />
     );
 
-  const drawNode = ({ branch, x, y, width, height }: Placed, isDown: boolean) => {
+  const drawNode = ({ branch, x, y, width, height }: Placed, isStacked: boolean) => {
     const call = calls[branch.call];
     const [name, result] = labels(run, branch);
     const [left, top] = [x - width / 2, y - height / 2];
@@ -84,7 +98,6 @@ export function Tree({ run, step, stack, go }: Moment) {
     const occurrence = isBegun && !branch.fold ? repeats.occurrence[branch.call] : 1;
     const badge = `×${occurrence}`;
     const badgeWidth = badge.length * 6 + 6;
-    const isStacked = isDown && hasReturned;
     return (
       <g
         key={`${branch.call}${branch.fold ? "+" : ""}`}
@@ -98,8 +111,8 @@ export function Tree({ run, step, stack, go }: Moment) {
         {isBegun && (
           <text
             class="call"
-            x={isDown || !hasReturned ? x : left + 7 + (columnsOf(name) * FONT * ADVANCE) / 2}
-            y={y + (isStacked ? -3 : 4.5)}
+            x={isStacked || !hasReturned ? x : left + 7 + (columnsOf(name) * FONT * ADVANCE) / 2}
+            y={y + (isStacked && hasReturned ? -3 : 4.5)}
           >
             {name}
           </text>
@@ -107,8 +120,8 @@ export function Tree({ run, step, stack, go }: Moment) {
         {hasReturned && (
           <text
             class="result"
-            x={isDown ? x : left + width - 7 - (columnsOf(result) * FONT * ADVANCE) / 2}
-            y={y + (isDown ? 12 : 4.5)}
+            x={isStacked ? x : left + width - 7 - (columnsOf(result) * FONT * ADVANCE) / 2}
+            y={y + (isStacked ? 12 : 4.5)}
           >
             {result}
           </text>
@@ -132,14 +145,11 @@ export function Tree({ run, step, stack, go }: Moment) {
   };
 
   const draw = (room: Size) => {
-    // A part of a tree changes with each call, and must not turn or change its scale as it does.
-    const prefersRight =
-      isWhole && Math.min(scaleToFit(right, room), 1) > scaleToFit(down, room) * 1.1;
-    const { nodes, isDown, ...size } = prefersRight ? right : down;
+    const { nodes, isDown, isStacked, ...size } = bestFit(choices, room);
     const content = (
       <>
         <g>{nodes.map((node) => drawLink(node, isDown))}</g>
-        <g>{nodes.map((node) => drawNode(node, isDown))}</g>
+        <g>{nodes.map((node) => drawNode(node, isStacked))}</g>
       </>
     );
     return { ...size, content, scale: isWhole ? undefined : room.height / 340 };

@@ -14,7 +14,6 @@ export interface Placed extends Size {
 
 export interface Arrangement extends Size {
   nodes: Placed[];
-  isDown: boolean;
 }
 
 const MARGIN = 12;
@@ -57,7 +56,6 @@ export function arrange(
   const boxes = [...placed.values()];
   return {
     nodes: boxes,
-    isDown,
     width: largest(boxes.map((box) => box.x + box.width / 2)) + MARGIN,
     height: largest(boxes.map((box) => box.y + box.height / 2)) + MARGIN,
   };

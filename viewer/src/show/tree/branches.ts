@@ -24,7 +24,7 @@ export function wholeTree(run: Run, call: CallIndex = -1): Branch {
 
 /** Of the first `begun` calls. */
 export function treeAround(run: Run, stack: CallIndex[], begun: number): Branch {
-  const callers = Math.max(0, stack.length - 1 - LEVELS_ABOVE);
+  const callers = stack.length > 2 * LEVELS_ABOVE ? stack.length - 1 - LEVELS_ABOVE : 0;
   const path = stack.slice(callers);
   const folded = (call: CallIndex, end: CallIndex): Branch[] =>
     call < end ? [{ call, fold: { end }, children: [] }] : [];

@@ -1,0 +1,39 @@
+#!/bin/bash
+# The pages of show and view: their size, and how quickly Chromium opens and draws them.
+source "$(dirname "$0")/../harness/bench.sh"
+
+programs=$SOURCE_DIR/tests/page/programs
+TWO_FRAMES_MS=33
+
+# size_row JOB PAGE LIMIT_IN_MB
+size_row() {
+    local size
+    size=$(stat -c %s "$2")
+    fact_row "$1" "$(awk "BEGIN { printf \"%.1f MB\", $size / 1e6 }")" "under $3 MB" \
+        test "$size" -lt "${3}000000"
+}
+
+# timing PAGE open|median|slowest
+timing() {
+    awk -v page="$1" -v what="$2" \
+        '$1 == page { print what == "open" ? $2 : what == "median" ? $3 : $4 }' timings
+}
+
+succeed cairn show -o small.html "$programs/deep.c" -- 2
+succeed cairn show -o wide.html "$SUITE_DIR/sorting.c"
+succeed cairn show -o deep.html "$programs/deep.c" -- 100000
+succeed cairn record "$programs/workers.c" -- 28
+succeed cairn view -o calls.html
+node "$SUITE_DIR/timing.js" small.html wide.html deep.html calls.html >timings
+
+small=$(timing small.html open)
+for entry in 'wide.html tree sort' 'deep.html deep recursion'; do
+    page=${entry%% *} job="Page of 200,000 steps (${entry#* })"
+    size_row "$job: size" "$page" 10
+    opening=$(timing "$page" open) slowest=$(timing "$page" slowest)
+    fact_row "$job: opening" "$opening ms" "10x the $small ms of a 20-step page" \
+        test "$opening" -le $((10 * small))
+    fact_row "$job: drawing a step" "$(timing "$page" median) ms, at worst $slowest" \
+        "$TWO_FRAMES_MS ms" test "$slowest" -le $TWO_FRAMES_MS
+done
+size_row "view of 12 million calls (opens in $(timing calls.html open) ms): size" calls.html 20

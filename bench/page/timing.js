@@ -1,0 +1,59 @@
+// timing.js PAGE...: prints for each page the milliseconds until it is first drawn and, for one of
+// `cairn show`, those of its median and its slowest step. Each figure is the best of its rounds.
+import { launch, newTab, open } from "../../tests/page/browser.js";
+import { pathToFileURL } from "node:url";
+
+const ROUNDS = 5;
+
+async function timeOpening(tab, file) {
+  await tab.goto("about:blank");
+  await tab.goto(pathToFileURL(file).href);
+  return tab.evaluate(() => window.drawn);
+}
+
+function noteFirstDrawing() {
+  window.drawn = new Promise((resolve) => {
+    const check = () =>
+      document.querySelector("#depth .diagram")
+        ? setTimeout(() => resolve(performance.now()))
+        : requestAnimationFrame(check);
+    requestAnimationFrame(check);
+  });
+}
+
+/** Jumps to steps all over the run. Each is timed from the frame's start until it is painted. */
+async function timeSteps(rounds) {
+  if (!document.querySelector("#step")) return [];
+  const count = Number(document.querySelector(".chart").ariaValueMax);
+  const best = new Array(40).fill(Infinity);
+  for (let turn = 0; turn < rounds * best.length; turn++) {
+    const index = turn % best.length;
+    const step = 1 + Math.floor((((index * 17) % best.length) * (count - 1)) / (best.length - 1));
+    history.replaceState(null, "", `#step=${step}`);
+    await new Promise(requestAnimationFrame);
+    const start = performance.now();
+    dispatchEvent(new Event("hashchange"));
+    await new Promise((resolve) => setTimeout(resolve));
+    best[index] = Math.min(best[index], performance.now() - start);
+    if (Number(document.querySelector(".chart").ariaValueNow) !== step)
+      throw new Error("not drawn");
+  }
+  best.sort((a, b) => a - b);
+  return [best[best.length / 2], best.at(-1)];
+}
+
+const files = process.argv.slice(2);
+const browser = await launch();
+const tab = await newTab(browser);
+await tab.addInitScript(noteFirstDrawing);
+const opening = files.map(() => Infinity);
+for (let round = 0; round < ROUNDS; round++)
+  for (const [index, file] of files.entries())
+    opening[index] = Math.min(opening[index], await timeOpening(tab, file));
+for (const [index, file] of files.entries()) {
+  await open(tab, file);
+  const times = [opening[index], ...(await tab.evaluate(timeSteps, ROUNDS - 1))];
+  console.log(file, ...times.map(Math.round));
+}
+await browser.close();
+if (tab.faults.length) throw new Error(tab.faults.join("\n"));
