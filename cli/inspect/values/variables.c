@@ -34,13 +34,6 @@ variable_list frame_variables(value_reader *reader, source_frame frame, arena *m
     return (variable_list){items, count};
 }
 
-const value_type *frame_result_type(value_reader *reader, source_frame frame)
-{
-    code_function *function = function_of(reader, frame.stack->frames[frame.index].where);
-    return function ? type_of((type_context){reader, function->is_c, NULL, 0}, &function->die)
-                    : NULL;
-}
-
 frame_details describe_frame(value_reader *reader, source_frame frame, arena *memory)
 {
     variable_list variables = frame_variables(reader, frame, memory);

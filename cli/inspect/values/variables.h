@@ -20,6 +20,3 @@ typedef struct variable_list {
 /* The list, its places and variable-length types are held in `memory`; names and other types last
  * as long as the reader. */
 variable_list frame_variables(value_reader *reader, source_frame frame, arena *memory);
-
-/* The type that the frame's function returns, or NULL. */
-const value_type *frame_result_type(value_reader *reader, source_frame frame);
