@@ -53,25 +53,43 @@ CAIRN_API const char cairn_crash_anchor = 0;
 
 typedef int mask_function(int how, const sigset_t *set, sigset_t *before);
 
+static uint64_t really_blocked(void)
+{
+    sigset_t mask;
+    NEXT(pthread_sigmask)(SIG_BLOCK, NULL, &mask);
+    return signal_bits(&mask);
+}
+
+static feigned_mask feigned_now(void)
+{
+    const feigned_mask *own = hooks.own_feigned_mask();
+    return own->signals && feigned_under(own, really_blocked()) ? *own : (feigned_mask){0};
+}
+
 /* A fault whose signal is blocked ends the process unreported. So those that we handle stay
  * unblocked, and the program is shown the mask that it asked for. */
 static int change_mask(mask_function *next, int how, const sigset_t *set, sigset_t *before)
 {
-    uint64_t *feigned = hooks.feigned_mask(), was_feigned = *feigned;
+    feigned_mask *own = hooks.own_feigned_mask(), was = feigned_now();
     sigset_t real;
     if (set) {
         uint64_t asked = signal_bits(set);
         uint64_t spared = how == SIG_UNBLOCK ? 0 : hooks.handled_among(asked & FAULT_SIGNALS);
         sigemptyset(&real);
         set_signal_bits(&real, asked & ~spared);
-        *feigned = how == SIG_SETMASK ? spared : (was_feigned & ~asked) | spared;
+        *own = (feigned_mask){spared | (how == SIG_SETMASK ? 0 : was.signals & ~asked), 0};
     }
     int result = next(how, set ? &real : NULL, before);
-    if (result != 0)
-        *feigned = was_feigned;
-    else if (before)
-        set_signal_bits(before, signal_bits(before) | was_feigned);
-    return result;
+    if (result != 0) {
+        *own = was;
+        return result;
+    }
+    /* They only ever shrink: what a handler adds to the mask ends with that handler. */
+    if (set && own->signals)
+        own->companions = really_blocked() & (was.signals ? was.companions : ~CRASH_SIGNALS);
+    if (before)
+        set_signal_bits(before, signal_bits(before) | was.signals);
+    return 0;
 }
 
 int WRAPPER(pthread_sigmask)(int how, const sigset_t *set, sigset_t *before)
@@ -110,8 +128,7 @@ int WRAPPER(sigaction)(int signal, const struct sigaction *action, struct sigact
 static void unblock_faults(uint64_t feigned)
 {
     sigset_t mask;
-    NEXT(pthread_sigmask)(SIG_BLOCK, NULL, &mask);
-    set_signal_bits(&mask, signal_bits(&mask) | feigned);
+    set_signal_bits(&mask, really_blocked() | feigned);
     if (signal_bits(&mask) & FAULT_SIGNALS)
         change_mask(NEXT(pthread_sigmask), SIG_SETMASK, &mask, NULL);
 }
@@ -123,13 +140,13 @@ typedef struct thread_start {
         thrd_start_t c11;
     } routine;
     void *argument;
-    uint64_t feigned_mask;
+    uint64_t feigned;
 } thread_start;
 
 /* Not inlined, so that its callers have no locals, end in a jump, and leave no frame in traces. */
 __attribute__((noinline)) static void begin_thread(thread_start *start)
 {
-    uint64_t feigned = start->feigned_mask;
+    uint64_t feigned = start->feigned;
     hooks.signal_stack_adopt(start);
     unblock_faults(feigned);
     errno = 0;
@@ -159,7 +176,7 @@ int WRAPPER(pthread_create)(pthread_t *thread, const pthread_attr_t *attributes,
         return NEXT(pthread_create)(thread, attributes, routine, argument);
     sigset_t own_mask;
     bool inherits = !attributes || pthread_attr_getsigmask_np(attributes, &own_mask) != 0;
-    *start = (thread_start){{.posix = routine}, argument, inherits ? *hooks.feigned_mask() : 0};
+    *start = (thread_start){{.posix = routine}, argument, inherits ? feigned_now().signals : 0};
     int error = NEXT(pthread_create)(thread, attributes, begin_posix_thread, start);
     if (error)
         hooks.signal_stack_free(start);
@@ -171,7 +188,7 @@ int WRAPPER(thrd_create)(thrd_t *thread, thrd_start_t routine, void *argument)
     thread_start *start = hooks.signal_stack_new();
     if (!start)
         return NEXT(thrd_create)(thread, routine, argument);
-    *start = (thread_start){{.c11 = routine}, argument, *hooks.feigned_mask()};
+    *start = (thread_start){{.c11 = routine}, argument, feigned_now().signals};
     int result = NEXT(thrd_create)(thread, begin_c11_thread, start);
     if (result != thrd_success)
         hooks.signal_stack_free(start);

@@ -24,7 +24,7 @@ static cairn_format format;
 static struct sigaction earlier_actions[SIGSYS + 1], before_dump_signal;
 static atomic_bool is_crashing;
 
-static _Thread_local uint64_t feigned_mask;
+static _Thread_local feigned_mask feigned;
 
 /* The last call of an earlier handler, which may since have left by longjmp. */
 static _Thread_local struct {
@@ -126,6 +126,12 @@ static bool would_be_ignored(const siginfo_t *info)
     return earlier->sa_handler == SIG_IGN && was_sent(info);
 }
 
+static bool would_be_blocked(const siginfo_t *info, const ucontext_t *context)
+{
+    return was_sent(info) &&
+           feigned_under(&feigned, signal_bits(&context->uc_sigmask)) & SIGNAL_BIT(info->si_signo);
+}
+
 static void on_crash_signal(int signal, siginfo_t *info, void *context)
 {
     int saved_errno = errno;
@@ -139,7 +145,7 @@ static void on_crash_signal(int signal, siginfo_t *info, void *context)
             guard_abandon_step();
             die(info, context);
         }
-    } else if (turn_is_mine() || (was_sent(info) && feigned_mask & SIGNAL_BIT(signal))) {
+    } else if (turn_is_mine() || would_be_blocked(info, context)) {
         put_off(info, context);
     } else if (!would_be_ignored(info)) {
         handle_crash(info, context, (uintptr_t)__builtin_frame_address(0));
@@ -239,9 +245,9 @@ static uint64_t handled_among(uint64_t signals)
     return signals & CRASH_SIGNALS;
 }
 
-static uint64_t *own_feigned_mask(void)
+static feigned_mask *own_feigned_mask(void)
 {
-    return &feigned_mask;
+    return &feigned;
 }
 
 static void open_binary_of(module *loaded, void *unused)

@@ -3,6 +3,7 @@
 #include "cases.h"
 
 #include <fcntl.h>
+#include <setjmp.h>
 #include <sys/wait.h>
 
 static NOINLINE void crash(void)
@@ -127,6 +128,55 @@ static void masks_look_the_same(void)
     REQUIRE(!is_blocked(SIGSEGV) && !is_blocked(SIGBUS) && !is_blocked(SIGTERM));
 }
 
+static sigjmp_buf outside_handler;
+
+static void block_all(int signal)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    if (signal == SIGUSR2)
+        siglongjmp(outside_handler, 1);
+}
+
+static void keep_mask(int signal)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    REQUIRE(is_blocked(signal));
+    sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
+/* No call to sigprocmask tells that the mask was restored. */
+// run: ./program masks_end_with_handlers
+// status: SIGBUS
+// once: ^cairn: SIGBUS: raised by the program itself
+static void masks_end_with_handlers(void)
+{
+    signal(SIGUSR1, block_all);
+    raise(SIGUSR1);
+    REQUIRE(!is_blocked(SIGBUS));
+    signal(SIGUSR2, block_all);
+    if (!sigsetjmp(outside_handler, 1))
+        raise(SIGUSR2);
+    raise(SIGBUS);
+}
+
+// run: ./program masks_outlast_handlers
+// check: expect_empty output
+static void masks_outlast_handlers(void)
+{
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, SIGBUS);
+    sigprocmask(SIG_BLOCK, &one, NULL);
+    signal(SIGUSR1, keep_mask);
+    raise(SIGUSR1);
+    REQUIRE(is_blocked(SIGBUS) && !is_blocked(SIGSEGV));
+    raise(SIGBUS);
+}
+
 static void crash_in_handler(int signal)
 {
     (void)signal;
@@ -163,4 +213,4 @@ static void descriptors_are_free(void)
 
 MAIN(CASE(crash), CASE(at_exit), CASE(after_fork), CASE(after_vfork), CASE(stacks_are_released),
      CASE(masks_look_the_same), CASE(handler_blocks_all), CASE(ignored_stays_ignored),
-     CASE(descriptors_are_free))
+     CASE(descriptors_are_free), CASE(masks_end_with_handlers), CASE(masks_outlast_handlers))
