@@ -53,9 +53,11 @@ void signal_stack_free(void *stack)
         pages_free((char *)stack - GUARD_SIZE, GUARD_SIZE + SIGNAL_STACK_SIZE);
 }
 
-static void on_thread_end(void *unused)
+/* The program's own destructors may come after this one, so it waits for a second round. */
+static void on_thread_end(void *round)
 {
-    (void)unused;
+    if (round == &thread_end && pthread_setspecific(thread_end, &own_stack) == 0)
+        return;
     roster_leave();
     stack_t current;
     sigaltstack(NULL, &current);

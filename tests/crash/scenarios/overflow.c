@@ -65,6 +65,27 @@ static void c11_thread(void)
     thrd_join(thread, NULL);
 }
 
+static void destructor(void *unused)
+{
+    (void)unused;
+    begin(); /* @destructor */
+    KEEP();
+}
+
+static void *ending_worker(void *unused)
+{
+    static pthread_key_t key;
+    REQUIRE(pthread_key_create(&key, destructor) == 0 && pthread_setspecific(key, &key) == 0);
+    return unused;
+}
+
+// run: ulimit -s 1024; ./program as_a_thread_ends
+// frames: ... < begin < destructor
+static void as_a_thread_ends(void)
+{
+    pthread_join(start(ending_worker), NULL);
+}
+
 // run: ulimit -s 1024; ./program one_huge_frame
 // frames: ... < one_huge_frame@* < main@*
 static void one_huge_frame(void)
@@ -121,4 +142,4 @@ static void irregular(void)
 }
 
 MAIN(CASE(begin), CASE(posix_thread), CASE(c11_thread), CASE(one_huge_frame), CASE(large_frames),
-     CASE(irregular))
+     CASE(irregular), CASE(as_a_thread_ends))
