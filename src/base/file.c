@@ -18,6 +18,26 @@ const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+void tidy_path(char *path)
+{
+    bool is_absolute = path[0] == '/';
+    char *first = path + is_absolute, *end = first;
+    char *floor = first; /* no ".." takes back what is before it */
+    const char *part = first;
+    for (const char *slash; (slash = strchr(part, '/')); part = slash + 1) {
+        size_t size = (size_t)(slash + 1 - part);
+        bool goes_up = strncmp(part, "../", 3) == 0;
+        if (goes_up && end > floor && !is_absolute) {
+            char *previous = memrchr(first, '/', (size_t)(end - 1 - first));
+            end = previous ? previous + 1 : first;
+        } else if (size > 1 && strncmp(part, "./", 2) != 0) {
+            end = (char *)memmove(end, part, size) + size;
+            floor = goes_up ? end : floor;
+        }
+    }
+    memmove(end, part, strlen(part) + 1);
+}
+
 typedef struct file_job {
     const char *path;
     int flags;

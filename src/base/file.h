@@ -7,6 +7,10 @@
 /* What follows the last slash. */
 const char *base_name(const char *path);
 
+/* Drops each "./" and doubled slash, and from a relative path each "folder/../". An absolute path
+ * keeps those: it gets opened, and the folder may be a symbolic link. */
+void tidy_path(char *path);
+
 /* Opens `path`, passes the descriptor to `use`, and closes it. Returns 0, or the errno of the open
  * or the one that `use` returns. When the process has no free descriptor, `use` runs in a
  * short-lived child that shares its memory, with 64 KiB of stack: there /proc/self/task is the

@@ -1,5 +1,6 @@
 #include "symbols/frames.h"
 
+#include "base/file.h"
 #include "base/writer.h"
 #include "symbols/resolve.h"
 
@@ -40,7 +41,10 @@ static int as_int(uint32_t number)
 static void add_names(space *process, cairn_frame *frame, const source_call *call)
 {
     frame->function = arena_string(process->memory, call->function);
-    frame->file = arena_string(process->memory, call->file);
+    char *file = arena_string(process->memory, call->file);
+    if (file)
+        tidy_path(file);
+    frame->file = file;
     frame->line = as_int(call->line);
     frame->column = as_int(call->column);
     frame->function_line = as_int(call->function_line);

@@ -138,6 +138,26 @@ TEST(files_open_with_no_free_descriptor)
     assert_int_equal(mapped_file_init(&file, "/"), EISDIR);
 }
 
+static void paths_lose_their_detours(void **state)
+{
+    (void)state;
+    static const char *const pairs[][2] = {
+        {"./csu/../csu/libc-start.c", "csu/libc-start.c"},
+        {"./a/b/../../../../c/../d.c", "../../d.c"},
+        {"/app/./src//a.c", "/app/src/a.c"},
+        {"/app/link/../a.c", "/app/link/../a.c"},
+        {".hidden/.../..a/a.c", ".hidden/.../..a/a.c"},
+        {"a.c", "a.c"},
+        {"", ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        char *path = strdup(pairs[i][0]);
+        tidy_path(path);
+        assert_string_equal(path, pairs[i][1]);
+        free(path);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -146,6 +166,7 @@ int main(void)
         cmocka_unit_test(formatting_equals_snprintf),
         cmocka_unit_test(sorting_is_stable_and_searchable),
         cmocka_unit_test(a_shared_cache_never_gives_a_wrong_value),
+        cmocka_unit_test(paths_lose_their_detours),
         cmocka_unit_test(files_open_with_no_free_descriptor),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,7 @@
 /* libc's own frames have files and lines, from the debug file that libc6-dbg installs. */
 // frames: compare < ... < *qsort*@* < main
 // output: ^#1 .*sort.* at .*sort\.c:[0-9]+
-// output: __libc_start_call_main at .*libc_start_call_main\.h:[0-9]+
+// output: __libc_start_call_main at sysdeps/nptl/libc_start_call_main\.h:[0-9]+
 #include "scenario.h"
 
 static int compare(const void *left, const void *right)
