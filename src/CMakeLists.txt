@@ -1,3 +1,6 @@
+# Unoptimised, a trace would not fit on a signal stack of SIGSTKSZ. A level in the flags still wins.
+string(PREPEND CMAKE_C_FLAGS "-O2 ")
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(cairn_objects OBJECT ${sources})
 target_include_directories(cairn_objects PUBLIC . ../include)

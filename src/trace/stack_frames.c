@@ -34,8 +34,11 @@ static bool add_frames(buffer *list, const frame_group *group, const frame_group
 
 frame_list frames_from_origin(const stack_origin *origin, arena *memory)
 {
-    void *usual[USUAL_DEPTH];
-    capture stack = {.addresses = usual, .capacity = COUNT_OF(usual)};
+    /* Not on the stack, which may be a small signal stack. */
+    capture stack = {.addresses = arena_array(memory, USUAL_DEPTH, sizeof(void *)),
+                     .capacity = USUAL_DEPTH};
+    if (!stack.addresses)
+        return (frame_list){.end = WALK_OUT_OF_MEMORY};
     buffer overflow = {0}, list = {0};
     capture_whole_stack(&stack, origin, &overflow);
     located_address where;
