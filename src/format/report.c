@@ -132,18 +132,13 @@ static void print_json_rest(const printer *to, const report *facts)
     write_string(out, "}\n");
 }
 
-static bool is_same_text(const char *a, const char *b)
-{
-    return a == b || (a && b && strcmp(a, b) == 0);
-}
-
 /* Like threads share a line, unless their names or states differ. Returns how many it named. */
 static size_t print_thread_names(writer *out, const report_thread *thread, size_t most)
 {
     size_t count = 1;
     while (count < most && count < THREADS_PER_LINE &&
-           is_same_text(thread[count].name, thread->name) &&
-           is_same_text(thread[count].state, thread->state))
+           same_text(thread[count].name, thread->name) &&
+           same_text(thread[count].state, thread->state))
         count++;
     write_format(out, "thread%s %d", count > 1 ? "s" : "", thread->id);
     for (size_t i = 1; i < count; i++)
