@@ -47,9 +47,13 @@ static bool is_frameless_leaf(const walker *walk)
 static bool owns_frame_pointer(const walker *walk, frame_setup setup)
 {
     const machine *cpu = walk->space->machine;
-    if (!setup.address || !setup.may_have_ended)
-        return setup.address != 0;
+    if (!setup.address)
+        return false;
     uint64_t sp = walk->registers.values[cpu->sp], fp = walk->registers.values[cpu->fp], target;
+    bool may_be_leaf =
+        walk->where.address.is_exact && call_saved_at(walk, sp, &target) != CALL_NONE;
+    if (!setup.may_have_ended && !may_be_leaf)
+        return true;
     if (call_saved_at(walk, fp + cpu->word_size, &target) == CALL_DIRECT &&
         setup.address - target < MAX_PROLOGUE_SIZE)
         return true;

@@ -18,12 +18,15 @@
 // run: ./program generated-frameless
 // frames: callback
 // never: ^#2 main
+// run: ./program leaf
+// frames: leaf@*
+// never: ^#1 main
 #include "scenario.h"
 
 #include <sys/mman.h>
 
 typedef void trampoline(void (*)(void));
-trampoline framed, bare, frameless;
+trampoline framed, bare, frameless, leaf;
 enum { CODE_SIZE = 16 };
 
 #define FUNCTION(name, body)                                                                 \
@@ -34,6 +37,17 @@ FUNCTION("framed", "push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret");
 FUNCTION("bare", "push %rbp; mov $1, %ebp; call *%rdi; pop %rbp; ret");
 /* This leaves its caller's frame pointer in place: following that would drop the caller. */
 FUNCTION("frameless", "push %rbx; call *%rdi; pop %rbx; ret");
+
+/* No epilogue shows that the frame pointer's set-up belongs to the function before. */
+FUNCTION("never_returns", "push %rbp; mov %rsp, %rbp; ud2");
+FUNCTION("leaf", "ud2");
+
+static void on_fault(int number, siginfo_t *info, void *context)
+{
+    CHECK(number == info->si_signo);
+    show(cairn_trace_from_context(context));
+    _exit(0);
+}
 
 static void callback(void)
 {
@@ -60,6 +74,9 @@ int main(int argc, char **argv)
     trampoline *code = strstr(argv[1], "framed") ? framed : frameless;
     if (strstr(argv[1], "bare"))
         code = bare;
+    if (IS_CASE("leaf"))
+        code = leaf;
+    handle(SIGILL, on_fault, 0);
     KEEP(call(strstr(argv[1], "generated") ? generate(code) : code)); /* @framed */
     return 0;
 }
