@@ -193,8 +193,13 @@ static void print_cause(const printer *to, const report *facts)
 
 static void print_registers(writer *out, const machine *cpu, const report_thread *thread)
 {
-    named_register list[MAX_REGISTERS + 1];
-    size_t count = list_registers(cpu, thread->registers, list);
+    const registers *state = thread->registers;
+    named_register all[MAX_REGISTERS + 1];
+    /* On x86 the pc has a name of its own. */
+    bool repeats_pc = register_is_known(state, cpu->return_register) &&
+                      state->values[cpu->return_register] == state->pc;
+    size_t count = list_registers(cpu, state, all) - repeats_pc;
+    const named_register *list = all + repeats_pc;
     write_format(out, "\nregisters of thread %d:", thread->id);
     for (size_t i = 0; i < count; i++) {
         write_format(out, "%s%5s 0x", i % REGISTERS_PER_LINE ? "" : "\n", list[i].name);

@@ -29,6 +29,7 @@ static int *page(int protection)
 // output: ^cairn: SIGSEGV: write to a null pointer \(address 0x8\), thread [0-9]+ "program"$
 // frames: write_null < main@*
 // output: ^registers of thread [0-9]+:$
+// once: ( pc|rip) 0x
 // output: ^  0x[0-9a-f]+ [0-9a-f]{40} /.*/libc.so.6$
 static void write_null(void)
 {
