@@ -2,7 +2,8 @@
 
 static uint64_t mix(uint64_t shape, uint64_t more)
 {
-    shape = (shape + more + 1) * 0x9e3779b97f4a7c15;
+    const uint64_t odd = 0x9e3779b97f4a7c15;
+    shape = (shape * odd + more + 1) * odd;
     return shape ^ shape >> 29;
 }
 

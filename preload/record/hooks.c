@@ -9,10 +9,8 @@
 #define HOOK_ARGUMENTS function, returns_to, sp, fp
 #define HOOK_CALL ((hook_call){function, returns_to, return_address_of_frame(sp), sp, fp})
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 void __cyg_profile_func_enter(void *callee, void *return_address);
 void __cyg_profile_func_exit(void *callee, void *return_address);
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 typedef enum outcome { ENTRY = 0, RETURN = 1, IS_COMMITTED = 2 } outcome;
 

@@ -7,7 +7,6 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,bugprone-macro-parentheses)
 #ifdef CAIRN_STATIC
 #define INTERPOSE(result, name, parameters) \
     result __real_##name parameters;        \
@@ -33,7 +32,7 @@
     INTERPOSE(void, name, (void *context, int value)); \
     void __wrap_##name(void *context, int value)       \
     {                                                  \
-        cairn_record_note_jump();                      \
+        cairn_record_note_jump(context);                      \
         REAL(name)(context, value);                    \
     }
 
@@ -50,4 +49,3 @@ int __wrap_dlclose(void *library)
     cairn_record_note_unload();
     return result;
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,bugprone-macro-parentheses)

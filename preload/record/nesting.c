@@ -28,9 +28,17 @@ static size_t own_stack_depth(const thread *self)
     return is_current ? first - 1 : depth_of(self);
 }
 
+static bool is_on_own_stack(uintptr_t address)
+{
+    return address >= known_stack.start && address < known_stack.end;
+}
+
 /* The index of the call that owns this frame, or 0. */
 static size_t find_live(const thread *self, frame_identity identity)
 {
+    /* A frame that a jump has ended may have been set up again, exactly as it was. */
+    if (identity.cfa <= self->landing && is_on_own_stack(identity.cfa) == is_on_own_stack(self->landing))
+        return 0;
     const shadow_frame *frames = frames_of(self);
     size_t own = own_stack_depth(self);
     for (size_t i = depth_of(self); i > own; i--)
@@ -44,10 +52,13 @@ static size_t find_live(const thread *self, frame_identity identity)
     return 0;
 }
 
-/* The index of the last call that is inlined into the same frame. */
-static size_t end_of_frame(const thread *self, size_t index)
+/* The index of the last call that is inlined into the same frame and still under way. A function
+ * that calls setjmp is never inlined, so a jump that lands in the frame ends them all. */
+static size_t last_survivor(const thread *self, size_t index, uintptr_t cfa)
 {
-    while (index < depth_of(self) && !frames_of(self)[index + 1].site->frame_bytes)
+    const shadow_frame *frames = frames_of(self);
+    while (index < depth_of(self) && !frames[index + 1].site->frame_bytes &&
+           (self->landing < frames[index + 1].sp || self->landing >= cfa))
         index++;
     return index;
 }
@@ -75,8 +86,7 @@ static anchor anchor_at_end(thread *self, const walker *walk, uintptr_t start, u
         self->own_stack_top = top;
     if (top == self->own_stack_top)
         return (anchor){0};
-    bool is_on_own_stack = start >= known_stack.start && start < known_stack.end;
-    if (walk->end != WALK_COMPLETE && is_on_own_stack)
+    if (walk->end != WALK_COMPLETE && is_on_own_stack(start))
         return anchor_by_address(self, start);
     has_coroutines = true;
     return (anchor){.kept = own_stack_depth(self), .flags = STARTS_STACK | STARTS_COROUTINE};
@@ -106,7 +116,7 @@ static anchor find_anchor(thread *self, const hook_call *call, uintptr_t start,
         frame_identity identity = {(uintptr_t)cfa, (uintptr_t)walk.registers.pc};
         size_t live = find_live(self, identity);
         if (live)
-            return (anchor){live, end_of_frame(self, live), flags, passed == 0};
+            return (anchor){live, last_survivor(self, live, identity.cfa), flags, passed == 0};
         parked_frame *parked = find_parked(identity);
         if (parked)
             buffer_append(&self->resumed, &parked, sizeof(parked_frame *));
@@ -116,7 +126,7 @@ static anchor find_anchor(thread *self, const hook_call *call, uintptr_t start,
 
 static bool leave_down_to(thread *self, size_t kept)
 {
-    uint64_t ticks = self->has_jumped ? self->jump_ticks : lane_clock(self->lane);
+    uint64_t ticks = self->landing ? self->jump_ticks : lane_clock(self->lane);
     size_t depth = depth_of(self), suspended = kept + 1;
     while (suspended <= depth && !(frames_of(self)[suspended].flags & STARTS_COROUTINE))
         suspended++;
@@ -144,7 +154,7 @@ static bool move_to(thread *self, anchor *place)
 {
     if (!leave_down_to(self, place->kept))
         return false;
-    self->has_jumped = false;
+    self->landing = 0;
     parked_frame **resumed = self->resumed.data;
     for (size_t i = self->resumed.size / sizeof(parked_frame *); i--; resumed[i]->count = 0) {
         for (size_t call = 0; call < resumed[i]->count; call++) {
@@ -179,7 +189,7 @@ static void note_shortcuts(thread *self, const anchor *place, const shadow_frame
     memory_range *outermost = &self->outermost_calls;
     if (place->flags || self->resumed.size)
         return;
-    if (place->live && place->kept == depth_of(self) && !self->has_jumped)
+    if (place->live && place->kept == depth_of(self) && !self->landing)
         cache_put(&far_calls, &process_arena, frame->returns_to, true);
     if (!place->kept && (!outermost->start || cfa < outermost->start))
         outermost->start = cfa;
@@ -194,12 +204,11 @@ void record_entry(thread *self, void *argument)
     if (!entered && !(entered = learn_site(self, call)))
         return;
     shadow_frame frame = {.sp = call->sp, .site = entered, .returns_to = call->returns_to};
-    if (self->has_jumped || !follows_top(&frames_of(self)[depth_of(self)], &frame)) {
+    if (self->landing || !follows_top(&frames_of(self)[depth_of(self)], &frame)) {
         anchor place =
             find_anchor(self, call, call->sp + entered->frame_bytes, entered->frame_bytes != 0);
-        /* A function that calls setjmp is never inlined, so a jump lands in the frame's owner. */
-        bool has_jumped = self->has_jumped || place.kept < own_stack_depth(self);
-        if (place.is_adjacent && has_jumped)
+        /* A jump that we were not told of most likely landed in the caller. */
+        if (!self->landing && place.is_adjacent && place.kept < own_stack_depth(self))
             place.kept = place.live;
         note_shortcuts(self, &place, &frame);
         if (!move_to(self, &place))
@@ -243,12 +252,9 @@ static anchor find_anchor_of_released(thread *self, const hook_call *call)
 void record_return(thread *self, void *argument)
 {
     const hook_call *call = argument;
-    if (self->has_jumped || !returns_from_top(&frames_of(self)[depth_of(self)], call)) {
+    if (self->landing || !returns_from_top(&frames_of(self)[depth_of(self)], call)) {
         anchor place = call->pc == call->returns_to ? find_anchor_of_released(self, call)
                                                     : find_anchor(self, call, call->sp, false);
-        if (place.is_adjacent && self->has_jumped &&
-            frames_of(self)[place.live].site->function == call->function)
-            place.kept = place.live;
         size_t returning;
         if (!move_to(self, &place) || !(returning = returning_call(self, call)) ||
             !leave_down_to(self, returning) || !make_room(self))

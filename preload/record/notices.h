@@ -2,8 +2,8 @@
  * it can also be linked without --wrap. */
 #pragma once
 
-/* Signal-safe. The next hook finds out where the jump has landed. */
-void cairn_record_note_jump(void);
+/* For before longjmp to this jmp_buf. Signal-safe. */
+void cairn_record_note_jump(const void *context);
 
 /* For after dlclose, as another library may be loaded at the same addresses. */
 void cairn_record_note_unload(void);

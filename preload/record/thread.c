@@ -223,7 +223,7 @@ static void work_on_own_stack(void *argument)
         job->work(self, job->context);
     if (!link_is_off && self->lane && self->lane->chunk.head) {
         self->lane->chunk.head->paused_ticks += has_begun ? read_ticks() - start : 0;
-        self->lane->limit = self->has_jumped ? &no_room : &page->chunk_limit;
+        self->lane->limit = self->landing ? &no_room : &page->chunk_limit;
         current_lane = self->lane;
     }
     pthread_setcancelstate(cancel_state, NULL);
@@ -261,14 +261,16 @@ void run_slow_path(void (*work)(thread *self, void *context), void *context)
     set_signal_mask(mask);
 }
 
-void cairn_record_note_jump(void)
+void cairn_record_note_jump(const void *context)
 {
     thread *self = this_thread;
     lane *to = current_lane;
     if (!to)
         return;
     self->jump_ticks = lane_clock(to);
-    self->has_jumped = true;
+    uintptr_t landing = stack_pointer_of_jump(context);
+    if (landing > self->landing)
+        self->landing = landing;
     to->limit = &no_room;
 }
 

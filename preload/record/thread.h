@@ -10,7 +10,7 @@ typedef struct thread {
     size_t frames_size;
     arena memory;
 
-    volatile bool has_jumped; /* since the last hook */
+    volatile uintptr_t landing; /* of a jump since the last hook: its stack pointer; else 0 */
     uint64_t jump_ticks;
 
     /* See nesting.c. */

@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# What the tests of recordings share.
+source "$(dirname "${BASH_SOURCE[0]}")/../harness/harness.sh"
+
+PROGRAMS=$SUITE_DIR/programs
+EXAMPLES=$SOURCE_DIR/examples/record
+unset COLUMNS CC CFLAGS
+
+# build SOURCE [FLAG...]: instruments it, with $COMPILER or gcc, as ./NAME.
+build() {
+    local source=$1 name=${1##*/}
+    [[ $source == */* ]] || source=$PROGRAMS/$source
+    # shellcheck disable=SC2086
+    ${COMPILER:-gcc} -g -finstrument-functions -pthread -D_GNU_SOURCE "$source" -o "${name%.*}" \
+        "${@:2}" $BUILD_SANITIZE
+}
+
+# record ARGUMENT...: expects the run to succeed in silence.
+record() {
+    succeed cairn record "$@"
+    expect_empty stderr
+}
+
+# query FILTER [RECORDING]: asks jq about the report. `fn(NAME)` is that function.
+query() {
+    cairn report --json "${@:2}" |
+        jq -cr "def fn(name): .functions[] | select(.name == name); $1"
+}
+
+# expect_calls NAME=COUNT...
+expect_calls() {
+    local pair
+    cairn report --json >report.json
+    for pair in "$@"; do
+        expect_equal "$(jq --arg name "${pair%=*}" \
+            '[.functions[] | select(.name == $name).calls] | add // 0' report.json)" \
+            "${pair##*=}" "the number of calls of ${pair%=*}"
+    done
+}
+
+# shape [OPTION...]: the tree, without its times and the threads' IDs.
+shape() {
+    cairn tree "$@" | sed -E 's/^ *[0-9.]+ [num]?s  //; s/^thread [0-9]+ (".*") .*/thread \1/'
+}
+
+# expect_tree [OPTION...] <<EXPECTED
+expect_tree() {
+    cat >expected
+    shape "$@" >actual
+    expect_same actual expected
+}
+
+# Self times add up to the whole, which no function's total exceeds.
+expect_sound_times() {
+    expect_equal "$(query '.total_ns as $all | ([.functions[].self_ns] | add) == $all and
+        all(.functions[]; .self_ns <= .total_ns and .total_ns <= $all)')" true 'sound times'
+}
+
+# on_terminal COLUMNS COMMAND: leaves all that the terminal was sent in stdout.
+on_terminal() {
+    succeed script -qec "stty cols $1 -onlcr; $2" /dev/null </dev/null
+}

@@ -1,0 +1,222 @@
+#!/usr/bin/env bash
+# The program runs as it would alone, and all of it is recorded, however it ends.
+source "$(dirname "$0")/recording.sh"
+
+build life.c
+LIFE=$SCRATCH/life
+
+# expect_as_alone COMMAND...
+expect_as_alone() {
+    run "$@" <<<x
+    expect_status 7
+    expect_match stdout 'plugin: found'
+    mv stdout alone
+    run cairn record -- "$@" <<<x
+    expect_status 7
+    expect_empty stderr
+    expect_same stdout alone
+    expect_calls mix=100000 fail_with=100000 main=1
+}
+
+test_the_program_behaves_as_alone() {
+    mkdir lib
+    build plugin.c -shared -fPIC -o lib/plugin.so
+    build habits.c -O2 -fno-builtin -lm -Wl,-rpath,\$ORIGIN/lib
+    expect_as_alone ./habits
+    expect_equal "$(query 'fn("malloc").calls > 0')" true
+    expect_as_alone nohup ./habits
+    build habits.c -fsanitize=address -lm -DPLUGIN="\"$PWD/lib/plugin.so\""
+    expect_as_alone ./habits
+}
+
+test_threads() {
+    record "$LIFE" threads 1 4 100000
+    expect_calls worker=4 step=400000
+    expect_equal "$(query .threads)" 5
+    expect_sound_times
+    record "$LIFE" threads 4 300 10
+    expect_calls worker=1200 step=12000
+}
+
+test_fork_and_exec() {
+    record "$LIFE" children sh -c "exec $LIFE work 2"
+    expect_tree <<'END'
+thread "life"
+main
+  children
+    work
+      step
+thread "life"
+main (resumed) (unfinished)
+  children (resumed) (unfinished)
+    in_child
+      work
+        step (3 times)
+thread "life"
+main
+  work
+    step (2 times)
+thread "life"
+main (resumed) (unfinished)
+  children (resumed) (unfinished)
+    in_child
+      work
+        step (3 times)
+END
+    expect_calls main=2 children=1 step=9
+}
+
+test_programs_of_a_script() {
+    build "$EXAMPLES/fib.c" -no-pie
+    record sh -c "./fib m; $LIFE work 5 | ./fib m"
+    expect_calls fib=98 step=5 main=3
+    expect_equal "$(query '[fn("main").file | sub(".*/"; "")] | sort')" '["fib.c","life.c"]'
+}
+
+test_libraries_that_take_turns_at_one_address() {
+    build plugin.c -shared -fPIC -DNAME=red -o red.so
+    build plugin.c -shared -fPIC -DNAME=sky -o sky.so
+    cp red.so two.so
+    record "$LIFE" libraries ./red.so ./sky.so ./two.so
+    expect_equal "$(sort -u stdout | wc -l)" 1 'the number of addresses'
+    expect_tree --function run <<<$'run\n  red\nrun\n  sky\nrun\n  red'
+}
+
+test_a_process_that_outlives_the_program() {
+    cairn record "$LIFE" daemon >stdout 2>stderr &
+    wait_until grep -q 'left running' stderr
+    touch go
+    wait $!
+    expect_calls step=5050000
+}
+
+test_an_unrecorded_process_does_not_hold_the_recorder() {
+    record sh -c "$LIFE work 1; sleep 300 >/dev/null 2>&1 & echo \$!"
+    kill "$(<stdout)"
+    expect_calls step=1
+}
+
+# expect_end STATUS CASE...
+expect_end() {
+    run cairn record "$LIFE" "${@:2}"
+    expect_status "$1"
+    expect_whole_start
+}
+
+expect_whole_start() {
+    expect_tree <<<$'main (unfinished)\n  end (unfinished)\n    work\n      step (50000 times)' \
+        --depth 4 "$@"
+}
+
+test_sudden_ends() {
+    expect_end 4 exit
+    expect_end 5 _exit
+    expect_end SIGSEGV raise "$(kill -l SEGV)"
+    expect_end SIGKILL raise "$(kill -l KILL)"
+}
+
+# start_job CASE: in a process group of its own, which is $job.
+start_job() {
+    rm -f ready go "done"
+    set -m
+    cairn record "$LIFE" "$1" >stdout 2>stderr &
+    job=$!
+    set +m
+    wait_until test -s ready
+}
+
+end_job() {
+    status=0
+    wait $job 2>/dev/null || status=$?
+    expect_status "$1"
+}
+
+test_signals_to_the_group_or_the_recorder() {
+    local signal target
+    for signal in INT TERM HUP; do
+        for target in - ''; do
+            start_job wait
+            kill -$signal -- $target$job
+            end_job SIG$signal
+            expect_calls step=50000
+            expect_equal "$(query .stops_early)" null
+        done
+    done
+}
+
+test_a_handled_signal_arrives_once() {
+    local target
+    for target in - ''; do
+        start_job handle
+        kill -TERM -- $target$job
+        wait_until has_handled_signal
+        sleep 0.2
+        touch go
+        end_job 0
+        expect_equal "$(<stdout)" 'saw 1'
+    done
+}
+
+has_handled_signal() {
+    cairn report 2>/dev/null | grep -q on_signal
+}
+
+has_first_steps() {
+    [[ $(query 'fn("step").calls' 2>/dev/null) == 50000 ]]
+}
+
+test_the_program_outlives_a_killed_recorder() {
+    start_job wait
+    wait_until has_first_steps
+    kill -KILL $job
+    end_job SIGKILL
+    touch go
+    wait_until test -s "done"
+    succeed cairn report
+    expect_match stderr 'cut off'
+    expect_match stdout '^ *50000 .* step$'
+}
+
+test_endless_recursion() {
+    ulimit -s 1024
+    run cairn record "$LIFE" endless
+    expect_status SIGSEGV
+    expect_equal "$(query 'fn("endless") | .calls > 60000 and .calls == .max_recursion')" true
+    succeed cairn report
+    expect_match stdout '^ +10[0-9]{5}  endless \([0-9]+ times\)$'
+    expect_match <(cairn tree | tail -n 1) '^.{9} {60}\[[0-9]{5}\] endless \(unfinished\)$'
+    succeed cairn export --format folded
+    expect_match stderr 'more than 2000 deep'
+    run cairn record "$LIFE" overflow
+    expect_status 3
+    expect_calls on_overflow=1
+}
+
+test_the_size_limit() {
+    succeed cairn record --max-size 100K "$LIFE" work 5000000
+    expect_match stderr 'size limit of 102400 bytes.*--max-size'
+    (($(stat -c %s cairn.rec) <= 102400))
+    succeed cairn report
+    expect_match stderr 'stops at byte 10[0-9]{4}, .*size limit'
+    expect_match stdout '^ *(19|20)[0-9]{3} .* step$'
+}
+
+test_a_full_disk() {
+    touch go
+    succeed prlimit --fsize=200000 cairn record "$LIFE" wait
+    expect_equal "$(<stdout)" 'saw 0'
+    expect_match stderr 'cannot write cairn.rec: File too large; .*the program runs on'
+    succeed cairn report
+    expect_match stderr 'stops at byte 200000, .*cut off'
+    run cairn record -o /dev/full "$LIFE" work 1
+    expect_status 1
+    expect_match stderr 'No space left'
+}
+
+test_memory_is_capped() {
+    succeed prlimit --as=$((120 << 20)) cairn record --no-time "$LIFE" work 30000000
+    succeed prlimit --data=$((8 << 20)) cairn report
+    expect_match stdout '^30000000 .* step$'
+}
+
+run_tests "$@"
