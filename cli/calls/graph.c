@@ -76,13 +76,25 @@ static void write_node(writer *out, const profile *sums, uint32_t index, uint64_
     write_string(out, "];\n");
 }
 
+/* Leaves its attributes open. */
+static void start_arrow(writer *out, const profile *sums, uint32_t from, uint32_t to, uint64_t time)
+{
+    unsigned tenths = 10 + share(time, sums->total) * (WIDEST_EDGE - 1) / 100;
+    write_id(out, "    ", sums, from);
+    write_id(out, " -> ", sums, to);
+    write_format(out, " [penwidth=%u.%u", tenths / 10, tenths % 10);
+}
+
+static void write_bridge(writer *out, const profile *sums, const graph_bridge *bridge)
+{
+    start_arrow(out, sums, bridge->caller, bridge->callee, bridge->total);
+    write_format(out, ", label=\" via %u \", style=dotted, fontcolor=\"#777777\"];\n", bridge->functions_between);
+}
+
 static void write_edge(writer *out, const profile *sums, const call_edge *edge)
 {
-    unsigned tenths = 10 + share(edge->total, sums->total) * (WIDEST_EDGE - 1) / 100;
-    write_id(out, "    ", sums, edge->caller);
-    write_id(out, " -> ", sums, edge->callee);
-    write_format(out, " [label=\" %s \", penwidth=%u.%u",
-                 edge->calls ? number_text(edge->calls).text : "resumes", tenths / 10, tenths % 10);
+    start_arrow(out, sums, edge->caller, edge->callee, edge->total);
+    write_format(out, ", label=\" %s \"", edge->calls ? number_text(edge->calls).text : "resumes");
     if (edge->is_recursive)
         write_string(out, ", style=dashed, color=\"" RECURSION_COLOUR
                           "\", fontcolor=\"" RECURSION_COLOUR "\"");
@@ -102,6 +114,8 @@ static void write_omissions(writer *out, const profile *sums, const graph_part *
                    (share(self, sums->total) + 5) / 10, sums->run->is_timed ? "self time" : "calls",
                    sums->edges.count - part->edge_count, sums->edges.count);
     write_format(out, "\\nPruned: %s", text);
+    if (part->bridges.count)
+        write_string(out, "\\nDotted arrows pass through that many of them.");
     message("%s; --max-nodes sets how many are drawn", text);
     free(text);
 }
@@ -132,7 +146,7 @@ void write_graph(writer *out, const profile *sums, const graph_settings *setting
                       "    graph [fontname=\"Helvetica\", fontsize=11, fontcolor=\"#555555\", "
                       "nodesep=0.35, ranksep=0.35, pad=0.2];\n"
                       "    node [shape=box, style=\"filled,rounded\", fontname=\"Helvetica\", "
-                      "fontsize=11, color=\"#999999\", margin=\"0.15,0.07\"];\n"
+                      "fontsize=11, color=\"#999999\", margin=\"0.15,0.09\"];\n"
                       "    edge [fontname=\"Helvetica\", fontsize=10, color=\"#777777\", "
                       "arrowsize=0.7];\n");
     write_caption(out, sums, &part);
@@ -146,9 +160,10 @@ void write_graph(writer *out, const profile *sums, const graph_settings *setting
     for (size_t i = 0; i < sums->edges.count; i++)
         if (part.has_edge[i])
             write_edge(out, sums, &sums->edges.items[i]);
+    for (size_t i = 0; i < part.bridges.count; i++)
+        write_bridge(out, sums, &part.bridges.items[i]);
     write_string(out, "}\n");
-    free(part.has_function);
-    free(part.has_edge);
+    graph_part_deinit(&part);
 }
 
 void draw_graph(int fd, const char *format, const profile *sums, const graph_settings *settings)

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { LONGEST_CYCLE = 8, PATH_ENDS = 24, LISTED_NAMES = 12 };
+enum { LONGEST_CYCLE = 8, PATH_ENDS = 24, LISTED_NAMES = 12, COMMAND_WIDTH = 100 };
 
 static const char *label_of(const profile *sums, uint32_t function)
 {
@@ -16,12 +16,14 @@ static const char *label_of(const profile *sums, uint32_t function)
 static void write_summary(writer *out, const profile *sums)
 {
     const recording *run = sums->run;
+    char *command = printable(run->command, COMMAND_WIDTH);
     write_paragraph(
-        out, "%s: %s of %s%s%s%s%s, at most %u deep", run->command,
+        out, "%s: %s of %s%s%s%s%s, at most %u deep", command,
         counted(sums->calls, "call").text, counted(sums->used_functions, "function").text,
         run->is_timed ? " in " : "", run->is_timed ? duration_text(sums->elapsed).text : "",
         sums->used_threads > 1 ? " on " : "",
         sums->used_threads > 1 ? counted(sums->used_threads, "thread").text : "", sums->max_depth);
+    free(command);
     if (run->filters)
         write_paragraph(out, "Recorded with %s", run->filters);
     if (recording_end_text(run))

@@ -63,7 +63,7 @@ const command graph_command = {
     .usage = "[OPTION...] [RECORDING]",
     .description = "Writes DOT to standard output, or has Graphviz's dot draw it. Edges count "
                    "calls, heat shows self time, and recursion is marked. Of a large graph it "
-                   "keeps the functions with the most total time, and says what it left out. "
+                   "keeps the functions with the most time, and says what it left out. "
                    "RECORDING is cairn.rec unless given.",
     .options = options,
     .examples =

@@ -62,34 +62,54 @@ NOINLINE void return_nested(HOOK_PARAMETERS, lane *to)
 INLINE bool commit_short(lane *to, lane_position next, uint32_t event, size_t size,
                          uint64_t ticks_limit, int ticks_shift)
 {
-    uint8_t *out = to->chunk.data + (uint32_t)next;
-    if (to->mode == LANE_TIMED) {
+    if (LIKELY(to->mode & LANE_TIMED)) {
         uint64_t now = read_ticks(), ticks = now - to->ticks;
         if (UNLIKELY(ticks >= ticks_limit))
             return false;
         to->ticks = now;
         event |= (uint32_t)ticks << ticks_shift;
-    } else if (LIKELY(to->mode == 0)) {
-        size--;
     } else {
-        return false;
+        size--;
     }
-    memcpy(out, &event, sizeof event);
+    memcpy(to->chunk.data + (uint32_t)next, &event, sizeof event);
     commit(to, next + size);
     return true;
 }
 
-INLINE bool enter_plainly(lane *to, uintptr_t function, uintptr_t returns_to, uintptr_t sp)
+INLINE bool enter_plainly(lane *to, uintptr_t function, uintptr_t returns_to, uintptr_t sp,
+                          bool is_filtered)
 {
+    uintptr_t pc = return_address_of_frame(sp), gap = 0;
+    const site *entered = atomic_load_explicit(recent_site(pc), memory_order_acquire);
     lane_position at = position_of(to);
     shadow_frame *top = top_frame(to, at);
-    const site *entered = (const site *)cache_get(&sites_by_address, return_address_of_frame(sp));
-    if (UNLIKELY(!entered || entered->function != function || sp + entered->quick_step != top->sp ||
-                 !has_room(to, at) || at >= to->deepest))
+    if (UNLIKELY(!entered || entered->pc != pc || entered->function != function ||
+                 sp + entered->quick_step != top->sp || !has_room(to, at) || at >= to->deepest))
         return false;
-    top[1] = (shadow_frame){.sp = sp, .site = entered, .returns_to = returns_to};
-    return commit_short(to, at + ONE_FRAME, entered->short_entry, ENTRY_SIZE, ENTRY_TICKS_LIMIT,
+    shadow_frame frame = {.sp = sp, .site = entered, .returns_to = returns_to};
+    if (is_filtered)
+        apply_filters(to, top, &frame, &gap);
+    top[1] = frame;
+    if (frame.flags & IS_HIDDEN) {
+        commit(to, at + ONE_FRAME);
+        return true;
+    }
+    return !gap && !(frame.flags & OWES_STACK) &&
+           commit_short(to, at + ONE_FRAME, entered->short_entry, ENTRY_SIZE, ENTRY_TICKS_LIMIT,
                         ENTRY_TICKS_SHIFT);
+}
+
+INLINE void enter(HOOK_PARAMETERS, lane *to, bool is_filtered)
+{
+    if (LIKELY(enter_plainly(to, function, returns_to, sp, is_filtered)))
+        let_go(HOOK_ARGUMENTS, to, ENTRY | IS_COMMITTED);
+    else
+        enter_nested(HOOK_ARGUMENTS, to);
+}
+
+NOINLINE void enter_filtered(HOOK_PARAMETERS, lane *to)
+{
+    enter(HOOK_ARGUMENTS, to, true);
 }
 
 INLINE bool return_plainly(lane *to, uintptr_t function, uintptr_t returns_to, uintptr_t sp)
@@ -99,6 +119,10 @@ INLINE bool return_plainly(lane *to, uintptr_t function, uintptr_t returns_to, u
     if (UNLIKELY(top->site->function != function || !has_room(to, at) ||
                  entry_sp(top, sp, return_address_of_frame(sp) == returns_to) != top->sp))
         return false;
+    if (UNLIKELY(top->flags & IS_HIDDEN)) {
+        commit(to, at - ONE_FRAME);
+        return true;
+    }
     return commit_short(to, at - ONE_FRAME, RETURN_TAG, RETURN_SIZE, RETURN_TICKS_LIMIT,
                         RETURN_TICKS_SHIFT);
 }
@@ -117,10 +141,10 @@ HOOK void __cyg_profile_func_enter(void *callee, void *return_address)
         return;
     }
     hold(to, sp);
-    if (LIKELY(enter_plainly(to, function, returns_to, sp)))
-        let_go(function, returns_to, sp, *saved_fp, to, ENTRY | IS_COMMITTED);
+    if (UNLIKELY(to->mode & LANE_FILTERED))
+        enter_filtered(function, returns_to, sp, *saved_fp, to);
     else
-        enter_nested(function, returns_to, sp, *saved_fp, to);
+        enter(function, returns_to, sp, *saved_fp, to, false);
 }
 
 HOOK void __cyg_profile_func_exit(void *callee, void *return_address)

@@ -10,6 +10,7 @@
 enum { MAX_GUESSED_FRAME = 16 << 20 };
 
 cache sites_by_address;
+_Atomic(const site *) recent_sites[RECENT_SITES];
 static _Atomic(site *) unloadable_sites;
 
 bool walk_from_hook(walker *walk, const hook_call *call)
@@ -58,6 +59,7 @@ static void publish(site *made)
     while (made->other && !made->other->function)
         made->other = made->other->other;
     cache_put(&sites_by_address, &process_arena, made->pc, (uintptr_t)made);
+    *recent_site(made->pc) = made;
     if (!made->load_number)
         return;
     made->next_unloadable = unloadable_sites;

@@ -13,6 +13,7 @@ typedef struct hook_call {
 } hook_call;
 
 typedef struct site {
+    uintptr_t pc;
     uintptr_t function;   /* 0 once its library is closed */
     uintptr_t quick_step; /* frame_bytes, or a value that never fits if it has no short entry */
     uint32_t short_entry;
@@ -21,19 +22,31 @@ typedef struct site {
     uint8_t verdict;
     bool may_vary;  /* as the size of a realigned frame does; then each size is a site */
     uintptr_t host; /* the start of the machine code that it lies in */
-    uintptr_t pc;
     uint32_t load_number;
     struct site *other; /* at the same address */
     struct site *next_unloadable;
 } site;
 
 /* The newest site at each address. */
-extern cache sites_by_address;
+extern __attribute__((visibility("hidden"))) cache sites_by_address;
+
+/* The site last used among those whose addresses end alike, or NULL: one load, for the plain call. */
+enum { RECENT_SITES = 1 << 16 };
+extern __attribute__((visibility("hidden"))) _Atomic(const site *) recent_sites[RECENT_SITES];
+
+static inline _Atomic(const site *) *recent_site(uintptr_t pc)
+{
+    return &recent_sites[pc / 4 % RECENT_SITES];
+}
 
 /* NULL if it is new. */
 static inline const site *known_site(const hook_call *call)
 {
-    const site *each = (const site *)cache_get(&sites_by_address, call->pc);
+    const site *each = atomic_load_explicit(recent_site(call->pc), memory_order_acquire);
+    if (!each || each->pc != call->pc) {
+        each = (const site *)cache_get(&sites_by_address, call->pc);
+        atomic_store_explicit(recent_site(call->pc), each, memory_order_release);
+    }
     while (each && (each->function != call->function ||
                     (each->may_vary &&
                      return_address_of_frame(call->sp + each->frame_bytes) != call->returns_to)))
