@@ -15,9 +15,9 @@ _Noreturn void fail_damaged(const recording *run, uint64_t offset, const char *w
 /* Sets every function's label. */
 void label_functions(recording *run);
 
+enum { TICK_NS_SHIFT = 32 };
+
 static inline uint64_t ticks_to_ns(const recording *run, uint64_t ticks)
 {
-    const double longest = 1e18;
-    double ns = (double)(int64_t)(ticks & INT64_MAX) * run->ns_per_tick;
-    return (uint64_t)(int64_t)(ns < longest ? ns : longest);
+    return (uint64_t)((unsigned __int128)ticks * run->tick_ns >> TICK_NS_SHIFT);
 }

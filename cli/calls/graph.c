@@ -88,7 +88,8 @@ static void start_arrow(writer *out, const profile *sums, uint32_t from, uint32_
 static void write_bridge(writer *out, const profile *sums, const graph_bridge *bridge)
 {
     start_arrow(out, sums, bridge->caller, bridge->callee, bridge->total);
-    write_format(out, ", label=\" via %u \", style=dotted, fontcolor=\"#777777\"];\n", bridge->functions_between);
+    write_format(out, ", label=\" via %u \", style=dotted, fontcolor=\"#777777\"];\n",
+                 bridge->functions_between);
 }
 
 static void write_edge(writer *out, const profile *sums, const call_edge *edge)

@@ -46,7 +46,7 @@ static void start_loop(call_outline *tree, outline_entry *first, size_t length)
 }
 
 /* Tries the last `length` entries as one more round of what comes before them. */
-static bool fold_round(call_outline *tree, size_t length, uint32_t first_sibling)
+static inline bool fold_round(call_outline *tree, size_t length, uint32_t first_sibling)
 {
     outline_entry *round = tree->entries.items + tree->entries.count - length, *before = round - 1;
     size_t size = tree->nodes.count - round->start;

@@ -13,22 +13,20 @@ typedef struct summing {
     uint64_t first_start, last_end;
 } summing;
 
-/* The edge's index + 1. Most functions have the same caller as last time. */
-static uint32_t edge_into(summing *state, const call *frame)
+__attribute__((noinline)) static uint32_t add_edge(summing *state, uint32_t caller, uint32_t callee)
 {
-    profile *sums = state->sums;
-    uint32_t caller = frame[-1].function, *last = &sums->functions[frame->function].last_edge;
-    if (*last && sums->edges.items[*last - 1].caller == caller)
-        return *last;
-    if (!(*last = pair_map_get(&state->edges, caller, frame->function))) {
-        LIST_ADD(sums->edges, (call_edge){.caller = caller, .callee = frame->function});
-        *last = (uint32_t)sums->edges.count;
-        pair_map_put(&state->edges, caller, frame->function, *last);
-    }
-    return *last;
+    LIST_ADD(state->sums->edges, (call_edge){.caller = caller, .callee = callee});
+    pair_map_put(&state->edges, caller, callee, (uint32_t)state->sums->edges.count);
+    return (uint32_t)state->sums->edges.count;
 }
 
-static void note_peak(summing *state, const call *frame)
+static uint32_t edge_into(summing *state, const call *frame)
+{
+    uint32_t caller = frame[-1].function, callee = frame->function;
+    return (pair_map_get(&state->edges, caller, callee) ?: add_edge(state, caller, callee)) - 1;
+}
+
+__attribute__((noinline)) static void note_peak(summing *state, const call *frame)
 {
     profile *sums = state->sums;
     sums->peak_stack_bytes = frame->stack_bytes;
@@ -40,30 +38,30 @@ static void note_peak(summing *state, const call *frame)
     state->peak_depth_shared = frame->depth;
 }
 
+static void note_frame(function_profile *function, const call *frame)
+{
+    if (frame->flags == SITE_MEASURED)
+        function->frame_bytes = frame->frame_bytes;
+    else if (!(frame->flags & SITE_INLINED))
+        function->is_unmeasured = true;
+}
+
+/* The edge is found here and counted on leaving, so that nothing waits for the search. */
 static void enter(void *context, call *frame)
 {
     summing *state = context;
     profile *sums = state->sums;
     function_profile *function = &sums->functions[frame->function];
-    function->calls += !frame->is_resumed;
-    if (frame->depth > 1) {
+    if (frame->depth > 1)
         frame->note = edge_into(state, frame);
-        call_edge *edge = &sums->edges.items[frame->note - 1];
-        edge->calls += !frame->is_resumed;
-        edge->is_recursive |= function->active != 0;
-    }
-    if (++function->active > function->max_recursion)
-        function->max_recursion = function->active;
-    if (frame->frame_bytes > function->frame_bytes && !(frame->flags & SITE_INLINED)) {
-        if (frame->flags & SITE_MEASURED)
-            function->frame_bytes = frame->frame_bytes;
-        else
-            function->is_unmeasured = true;
-    }
+    if (frame->frame_bytes > function->frame_bytes)
+        note_frame(function, frame);
     if (frame->depth > sums->max_depth)
         sums->max_depth = frame->depth;
     if (frame->stack_bytes > sums->peak_stack_bytes)
         note_peak(state, frame);
+    if (++function->active > function->max_recursion)
+        function->max_recursion = function->active;
 }
 
 static void leave_outermost(summing *state, const call *frame)
@@ -80,16 +78,22 @@ static void leave(void *context, call *frame)
 {
     summing *state = context;
     function_profile *function = &state->sums->functions[frame->function];
-    function->self += self_time(frame);
-    if (--function->active == 0) {
-        function->total += frame->duration;
-        if (frame->note)
-            state->sums->edges.items[frame->note - 1].total += frame->duration;
-    }
-    if (state->peak_depth_shared == frame->depth)
+    const call ended = *frame;
+    bool is_recursive = --function->active != 0;
+    uint64_t time = is_recursive ? 0 : ended.duration;
+    function->calls += !ended.is_resumed;
+    function->self += self_time(&ended);
+    function->total += time;
+    if (state->peak_depth_shared == ended.depth)
         state->peak_depth_shared--;
-    if (frame->depth == 1)
+    if (ended.depth == 1) {
         leave_outermost(state, frame);
+        return;
+    }
+    call_edge *edge = &state->sums->edges.items[ended.note];
+    edge->calls += !ended.is_resumed;
+    edge->total += time;
+    edge->is_recursive |= is_recursive;
 }
 
 void profile_init(profile *sums, recording *run)

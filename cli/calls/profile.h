@@ -15,7 +15,6 @@ typedef struct function_profile {
     bool calls_itself;
     bool is_outermost; /* it was called with no recorded caller */
     uint32_t active;   /* while summing */
-    uint32_t last_edge;
 } function_profile;
 
 typedef struct call_edge {

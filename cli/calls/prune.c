@@ -65,7 +65,8 @@ static bool take_next(const profile *sums, const candidate *all, graph_part *par
     return false;
 }
 
-static void choose_functions(const profile *sums, const candidate *all, size_t limit, function_order hottest, graph_part *part)
+static void choose_functions(const profile *sums, const candidate *all, size_t limit,
+                             function_order hottest, graph_part *part)
 {
     size_t count = sums->used_functions;
     const function_profile **by_total = sorted_functions(sums, BY_TOTAL), **starts = by_total;

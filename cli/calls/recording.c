@@ -37,7 +37,7 @@ static void read_run(recording *run, cursor *in)
     if (!ticks_per_second)
         cursor_fail(in);
     else
-        run->ns_per_tick = 1e9 / (double)ticks_per_second;
+        run->tick_ns = ((uint64_t)1000000000 << TICK_NS_SHIFT) / ticks_per_second;
 }
 
 static void read_function(recording *run, cursor *in)

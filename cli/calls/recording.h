@@ -49,7 +49,7 @@ typedef struct recording {
     int fd;
     uint64_t size, event_bytes, replayed_bytes;
     uint64_t start_ticks;
-    double ns_per_tick;
+    uint64_t tick_ns; /* in fixed point */
     LIST_OF(recorded_site) sites;
     LIST_OF(uint8_t) block;
 } recording;

@@ -9,63 +9,74 @@ typedef struct replay {
     recording *run;
     call_visitor visitor;
     void *context;
-    LIST_OF(call) calls; /* `count` includes the stand-in */
-    uint64_t ticks;      /* since the run began */
+    call *calls, *top, *last; /* the first is the stand-in */
+    uint64_t ticks;           /* since the run began */
     uint64_t entries;
     uint64_t gap;
     bool starts_stack;
 } replay;
 
-static inline uint64_t now(const replay *state)
+/* All is inlined into one loop, so that the state stays in registers. */
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE uint64_t now(const replay *state)
 {
     return state->run->is_timed ? ticks_to_ns(state->run, state->ticks) : state->entries;
 }
 
-static inline bool enter(replay *state, uint64_t number, bool is_resumed)
+INLINE void grow(replay *state)
+{
+    size_t count = (size_t)(state->top + 1 - state->calls);
+    state->calls = allocated(reallocarray(state->calls, 2 * count, sizeof(call)));
+    state->top = state->calls + count - 1;
+    state->last = state->top + count;
+}
+
+INLINE bool enter(replay *state, uint64_t number, bool is_resumed)
 {
     if (number >= state->run->sites.count || !state->run->sites.items[number].is_defined)
         return false;
-    const recorded_site *site = &state->run->sites.items[number];
-    if (state->calls.count == state->calls.capacity)
-        state->calls.items =
-            make_room(state->calls.items, state->calls.count, &state->calls.capacity, sizeof(call));
-    call *frame = &state->calls.items[state->calls.count];
-    bool is_first = state->starts_stack || state->calls.count == 1;
-    *frame = (call){.function = site->function,
-                    .depth = (uint32_t)state->calls.count++,
-                    .frame_bytes = site->frame_bytes,
-                    .flags = site->flags,
-                    .is_resumed = is_resumed,
-                    .stack_bytes =
-                        (is_first ? 0 : frame[-1].stack_bytes + state->gap) + site->frame_bytes,
-                    .start = now(state)};
+    if (state->top == state->last)
+        grow(state);
+    const recorded_site site = state->run->sites.items[number];
+    const call *caller = state->top++;
+    bool is_first = state->starts_stack || !caller->depth;
+    *state->top =
+        (call){.function = site.function,
+               .depth = caller->depth + 1,
+               .frame_bytes = site.frame_bytes,
+               .flags = site.flags,
+               .is_resumed = is_resumed,
+               .stack_bytes = (is_first ? 0 : caller->stack_bytes + state->gap) + site.frame_bytes,
+               .start = now(state)};
     state->gap = 0;
     state->starts_stack = false;
     state->entries += !is_resumed;
-    state->visitor.enter(state->context, frame);
+    state->visitor.enter(state->context, state->top);
     return true;
 }
 
-static inline bool leave(replay *state, call_end end)
+INLINE bool leave(replay *state, call_end end)
 {
-    if (state->calls.count == 1)
+    if (state->top == state->calls)
         return false;
-    call *frame = &state->calls.items[--state->calls.count];
+    call *frame = state->top--;
+    uint64_t duration = now(state) - frame->start;
+    frame[-1].callee_time += duration;
+    frame->duration = duration;
     frame->end = (uint8_t)end;
-    frame->duration = now(state) - frame->start;
-    frame[-1].callee_time += frame->duration;
     state->visitor.leave(state->context, frame);
     return true;
 }
 
-static void advance_to(replay *state, uint64_t clock)
+INLINE void advance_to(replay *state, uint64_t clock)
 {
     uint64_t start = state->run->start_ticks;
     if (clock > start && clock - start > state->ticks)
         state->ticks = clock - start;
 }
 
-static bool play_long_event(replay *state, event_code code, uint64_t number)
+INLINE bool play_long_event(replay *state, event_code code, uint64_t number)
 {
     switch (code) {
     case EVENT_CLOCK:
@@ -92,8 +103,7 @@ static bool play_long_event(replay *state, event_code code, uint64_t number)
 }
 
 /* False at an event that cannot be. One that is cut short only fails the cursor. */
-static inline __attribute__((always_inline)) bool play_events(replay *state, cursor *in,
-                                                              bool is_timed)
+INLINE bool play_events(replay *state, cursor *in, bool is_timed)
 {
     for (bool is_sound = true; cursor_left(in);) {
         uint32_t event = cursor_u8(in);
@@ -115,7 +125,7 @@ static inline __attribute__((always_inline)) bool play_events(replay *state, cur
     return true;
 }
 
-static void play_block(replay *state, uint64_t offset)
+INLINE void play_block(replay *state, uint64_t offset)
 {
     recording *run = state->run;
     block_head head;
@@ -134,13 +144,14 @@ void replay_thread(recording *run, const recorded_thread *thread, call_visitor v
                    void *context)
 {
     replay state = {.run = run, .visitor = visitor, .context = context};
-    LIST_ADD(state.calls, (call){.function = (uint32_t)NO_FUNCTION});
+    state.calls = state.top = state.last = allocate(1, sizeof(call));
+    state.top->function = (uint32_t)NO_FUNCTION;
     for (size_t i = 0; i < thread->blocks.count && !(visitor.error && *visitor.error); i++)
         play_block(&state, thread->blocks.items[i]);
     advance_to(&state, thread->end_ticks);
     while (leave(&state, CALL_UNFINISHED)) {
     }
-    free(state.calls.items);
+    free(state.calls);
     if (thread == &run->threads.items[run->threads.count - 1])
         clear_progress();
 }

@@ -18,9 +18,9 @@ static void write_summary(writer *out, const profile *sums)
     const recording *run = sums->run;
     char *command = printable(run->command, COMMAND_WIDTH);
     write_paragraph(
-        out, "%s: %s of %s%s%s%s%s, at most %u deep", command,
-        counted(sums->calls, "call").text, counted(sums->used_functions, "function").text,
-        run->is_timed ? " in " : "", run->is_timed ? duration_text(sums->elapsed).text : "",
+        out, "%s: %s of %s%s%s%s%s, at most %u deep", command, counted(sums->calls, "call").text,
+        counted(sums->used_functions, "function").text, run->is_timed ? " in " : "",
+        run->is_timed ? duration_text(sums->elapsed).text : "",
         sums->used_threads > 1 ? " on " : "",
         sums->used_threads > 1 ? counted(sums->used_threads, "thread").text : "", sums->max_depth);
     free(command);

@@ -1,8 +1,9 @@
 /* A call's line comes before its callees', but its time is known only after them. So the tree is
- * held in an outline, which is printed whenever it is full. For the calls that are under way at
- * such a moment, a first pass has found the times. */
+ * held in an outline, which is printed when it is full and only long calls are under way. A first
+ * pass has found their times. */
 #include "calls/tree.h"
 
+#include "base/sort.h"
 #include "calls/outline.h"
 #include "calls/progress.h"
 #include "calls/selection.h"
@@ -12,27 +13,34 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { WINDOW = 1 << 16, INDENT = 2, MAX_INDENT = 60, LEAST_NAME_WIDTH = 24 };
+enum { WINDOW = 1 << 16, INDENT = 2, MAX_INDENT = 60, LEAST_NAME_WIDTH = 24, LONGEST_REMARKS = 64 };
+
+/* One with more than WINDOW calls below it. */
+typedef struct long_call {
+    uint64_t entry; /* how many calls came before it */
+    outline_node node;
+} long_call;
 
 typedef struct open_call {
     uint32_t node;      /* in the outline, unless it has been printed */
-    uint32_t long_call; /* once it has been printed */
+    uint32_t long_call; /* its index + 1, or 0 */
 } open_call;
 
 typedef struct tree_printer {
     const recording *run;
-    const tree_settings *settings;
+    uint64_t max_depth;
+    bool folds;
     const bool *is_selected;
     size_t *label_sizes;
     const recorded_thread *unannounced;
     size_t width, max_indent;
 
-    bool is_printing; /* false in the first pass */
+    uint64_t entries;
+    LIST_OF(long_call) long_calls;
+    size_t long_calls_seen;
     call_outline outline;
     LIST_OF(open_call) open;
-    size_t printed_depth;             /* of the open calls that have left the outline */
-    LIST_OF(outline_node) long_calls; /* those, as they end, in order of entry */
-    size_t long_calls_seen, overflows;
+    size_t printed_depth; /* of the open calls that have left the outline */
     LIST_OF(size_t) ends;
     size_t depth_within; /* of all calls from the outermost one that is selected */
 } tree_printer;
@@ -56,9 +64,14 @@ static void write_remarks(writer *line, const outline_node *node, uint64_t repea
                                           [CALL_ABANDONED] = " (did not return)",
                                           [CALL_SUSPENDED] = " (suspended)",
                                           [CALL_UNFINISHED] = " (unfinished)"};
-    if (repeats > 1)
-        write_format(line, " (%s)", counted(repeats, "time").text);
-    write_format(line, "%s%s", node->is_resumed ? " (resumed)" : "", endings[node->end]);
+    if (repeats > 1) {
+        write_string(line, " (");
+        write_decimal(line, repeats);
+        write_string(line, " times)");
+    }
+    if (node->is_resumed)
+        write_string(line, " (resumed)");
+    write_string(line, endings[node->end]);
 }
 
 static void print_line(const tree_printer *tree, const outline_node *node, size_t level,
@@ -75,11 +88,14 @@ static void print_line(const tree_printer *tree, const outline_node *node, size_
     size_t room = used < tree->width ? tree->width - used : 0;
     bool is_loop = node->function == (uint32_t)NO_FUNCTION;
     const char *label = is_loop ? "..." : tree->run->functions.items[node->function].label;
-    if (repeats == 1 && !node->is_resumed && !node->end &&
-        tree->label_sizes[node->function] <= room) {
-        write_bytes(out, label, tree->label_sizes[node->function]);
+    size_t size = is_loop ? strlen(label) : tree->label_sizes[node->function];
+    bool has_remarks = repeats > 1 || node->is_resumed || node->end;
+    if (size + (has_remarks ? LONGEST_REMARKS : 0) <= room) {
+        write_bytes(out, label, size);
+        if (has_remarks)
+            write_remarks(out, node, repeats);
     } else {
-        char storage[128];
+        char storage[LONGEST_REMARKS];
         writer remarks = writer_to_memory(storage, sizeof storage);
         write_remarks(&remarks, node, repeats);
         size_t kept = remarks.size < room * 3 / 4 ? remarks.size : room * 3 / 4;
@@ -139,70 +155,87 @@ static void print_outline(tree_printer *tree, size_t level)
 
 static void empty_outline(tree_printer *tree)
 {
-    tree->overflows++;
     for (size_t i = tree->printed_depth; i < tree->open.count; i++) {
-        open_call *each = &tree->open.items[i];
-        each->long_call = (uint32_t)tree->long_calls_seen++;
-        if (tree->is_printing)
-            tree->outline.nodes.items[each->node] = tree->long_calls.items[each->long_call];
-        else
-            LIST_ADD(tree->long_calls, (outline_node){0});
+        const open_call *each = &tree->open.items[i];
+        tree->outline.nodes.items[each->node] = tree->long_calls.items[each->long_call - 1].node;
     }
-    if (tree->is_printing)
-        print_outline(tree, tree->printed_depth);
+    print_outline(tree, tree->printed_depth);
     tree->printed_depth = tree->open.count;
     tree->outline.nodes.count = tree->outline.entries.count = 0;
+}
+
+static bool shows_entry(tree_printer *tree, const call *frame)
+{
+    if (!tree->depth_within && tree->is_selected && !tree->is_selected[frame->function])
+        return false;
+    return ++tree->depth_within <= tree->max_depth;
+}
+
+static bool shows_exit(tree_printer *tree)
+{
+    return tree->depth_within && tree->depth_within-- <= tree->max_depth;
+}
+
+static void count_entry(void *context, call *frame)
+{
+    tree_printer *tree = context;
+    if (shows_entry(tree, frame))
+        frame->note = tree->entries++;
+}
+
+static void note_long_call(void *context, call *frame)
+{
+    tree_printer *tree = context;
+    if (shows_exit(tree) && tree->entries - frame->note > WINDOW)
+        LIST_ADD(tree->long_calls, (long_call){frame->note,
+                                               {frame->duration, frame->function, 0,
+                                                frame->end & 3U, frame->is_resumed, true}});
 }
 
 static void enter(void *context, call *frame)
 {
     tree_printer *tree = context;
-    if (!tree->depth_within && tree->is_selected && !tree->is_selected[frame->function])
+    if (!shows_entry(tree, frame))
         return;
-    if (++tree->depth_within > tree->settings->max_depth && tree->settings->max_depth)
-        return;
-    if (tree->outline.nodes.count >= WINDOW)
+    if (tree->outline.nodes.count >= WINDOW &&
+        (!tree->open.count || tree->open.items[tree->open.count - 1].long_call))
         empty_outline(tree);
     if (tree->open.count == tree->open.capacity)
         tree->open.items =
             make_room(tree->open.items, tree->open.count, &tree->open.capacity, sizeof(open_call));
-    tree->open.items[tree->open.count++].node = outline_open(&tree->outline, frame);
+    bool is_long = tree->long_calls_seen < tree->long_calls.count &&
+                   tree->long_calls.items[tree->long_calls_seen].entry == tree->entries;
+    tree->entries++;
+    tree->open.items[tree->open.count++] = (open_call){
+        outline_open(&tree->outline, frame), is_long ? (uint32_t)++tree->long_calls_seen : 0};
 }
 
 static void leave(void *context, call *frame)
 {
     tree_printer *tree = context;
-    if (!tree->depth_within || tree->depth_within-- > tree->open.count)
+    if (!shows_exit(tree))
         return;
-    const open_call *ending = &tree->open.items[tree->open.count - 1];
-    if (tree->open.count > tree->printed_depth) {
-        tree->open.count--;
-        uint32_t first_sibling = tree->open.count > tree->printed_depth ? ending[-1].node + 1 : 0;
-        outline_close(&tree->outline, ending->node, frame, first_sibling,
-                      !tree->settings->is_unfolded);
+    if (tree->open.count == tree->printed_depth) {
+        empty_outline(tree);
+        tree->printed_depth = --tree->open.count;
         return;
     }
-    tree->long_calls.items[ending->long_call] = (outline_node){
-        frame->duration, frame->function, 0, frame->end & 3U, frame->is_resumed, true};
-    empty_outline(tree);
-    tree->printed_depth = --tree->open.count;
+    const open_call *ending = &tree->open.items[--tree->open.count];
+    uint32_t first_sibling = tree->open.count > tree->printed_depth ? ending[-1].node + 1 : 0;
+    outline_close(&tree->outline, ending->node, frame, first_sibling, tree->folds);
 }
 
-static void print_thread(tree_printer *tree, recording *run, const recorded_thread *thread,
-                         bool may_show_progress)
+static void print_thread(tree_printer *tree, recording *run, const recorded_thread *thread)
 {
     tree->unannounced = run->threads.count > 1 ? thread : NULL;
-    tree->is_printing = false;
-    tree->long_calls.count = tree->long_calls_seen = tree->overflows = 0;
-    run->shows_progress = may_show_progress;
-    replay_thread(run, thread, (call_visitor){enter, leave, NULL}, tree);
+    tree->entries = tree->long_calls.count = tree->long_calls_seen = 0;
+    replay_thread(run, thread, (call_visitor){count_entry, note_long_call, NULL}, tree);
+    if (!sort_by_key(tree->long_calls.items, tree->long_calls.count, sizeof(long_call)))
+        allocated(NULL);
     clear_progress();
-    tree->is_printing = true;
-    if (tree->overflows) {
-        tree->outline.nodes.count = tree->outline.entries.count = tree->long_calls_seen = 0;
-        run->shows_progress = leaves_terminal_free(STDOUT_FILENO);
-        replay_thread(run, thread, (call_visitor){enter, leave, NULL}, tree);
-    }
+    run->shows_progress = leaves_terminal_free(STDOUT_FILENO);
+    tree->entries = 0;
+    replay_thread(run, thread, (call_visitor){enter, leave, NULL}, tree);
     empty_outline(tree);
 }
 
@@ -210,7 +243,8 @@ void print_tree(recording *run, const tree_settings *settings)
 {
     require_thread(run, settings->thread);
     tree_printer tree = {.run = run,
-                         .settings = settings,
+                         .max_depth = settings->max_depth ?: UINT64_MAX,
+                         .folds = !settings->is_unfolded,
                          .is_selected = select_functions(run, settings->function),
                          .label_sizes = allocate(run->functions.count, sizeof(size_t)),
                          .width = output_width()};
@@ -219,13 +253,9 @@ void print_tree(recording *run, const tree_settings *settings)
         spare * 2 / 3 < MAX_INDENT && spare < SIZE_MAX / 2 ? spare * 2 / 3 : MAX_INDENT;
     for (size_t i = 0; i < run->functions.count; i++)
         tree.label_sizes[i] = strlen(run->functions.items[i].label);
-    bool may_show_progress = true;
-    for (size_t i = 0; i < run->threads.count; i++) {
-        if (is_thread_selected(&run->threads.items[i], settings->thread)) {
-            print_thread(&tree, run, &run->threads.items[i], may_show_progress);
-            may_show_progress = leaves_terminal_free(STDOUT_FILENO);
-        }
-    }
+    for (size_t i = 0; i < run->threads.count; i++)
+        if (is_thread_selected(&run->threads.items[i], settings->thread))
+            print_thread(&tree, run, &run->threads.items[i]);
     void *scraps[] = {(bool *)tree.is_selected, tree.label_sizes,
                       tree.outline.nodes.items, tree.outline.entries.items,
                       tree.open.items,          tree.long_calls.items,

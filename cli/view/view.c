@@ -10,7 +10,8 @@ enum { GRAPH_FUNCTIONS = 12 };
 
 static void write_graph_functions(writer *out, const profile *sums)
 {
-    graph_part part = prune_graph(sums, &(graph_settings){.max_nodes = GRAPH_FUNCTIONS});
+    graph_part part =
+        prune_graph(sums, &(graph_settings){.max_nodes = GRAPH_FUNCTIONS, .has_no_bridges = true});
     const char *comma = "";
     write_char(out, '[');
     for (size_t i = 0; i < sums->run->functions.count; i++) {
@@ -20,8 +21,7 @@ static void write_graph_functions(writer *out, const profile *sums)
         }
     }
     write_char(out, ']');
-    free(part.has_function);
-    free(part.has_edge);
+    graph_part_deinit(&part);
 }
 
 static void write_labels(writer *out, const recording *run)

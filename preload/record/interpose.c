@@ -32,7 +32,7 @@
     INTERPOSE(void, name, (void *context, int value)); \
     void __wrap_##name(void *context, int value)       \
     {                                                  \
-        cairn_record_note_jump(context);                      \
+        cairn_record_note_jump(context);               \
         REAL(name)(context, value);                    \
     }
 

@@ -37,7 +37,8 @@ static bool is_on_own_stack(uintptr_t address)
 static size_t find_live(const thread *self, frame_identity identity)
 {
     /* A frame that a jump has ended may have been set up again, exactly as it was. */
-    if (identity.cfa <= self->landing && is_on_own_stack(identity.cfa) == is_on_own_stack(self->landing))
+    if (identity.cfa <= self->landing &&
+        is_on_own_stack(identity.cfa) == is_on_own_stack(self->landing))
         return 0;
     const shadow_frame *frames = frames_of(self);
     size_t own = own_stack_depth(self);
@@ -92,11 +93,29 @@ static anchor anchor_at_end(thread *self, const walker *walk, uintptr_t start, u
     return (anchor){.kept = own_stack_depth(self), .flags = STARTS_STACK | STARTS_COROUTINE};
 }
 
+/* A jump within the thread's own stack needs no walk. That also keeps a signal cheap that arrives
+ * during the jump, whose handler has all the frames that are being left above it. */
+static bool anchor_by_landing(const thread *self, uintptr_t start, anchor *place)
+{
+    uintptr_t landing = self->landing;
+    if (!landing || has_coroutines || !self_is_readable(start, 1) || !is_on_own_stack(start) ||
+        !is_on_own_stack(landing))
+        return false;
+    const shadow_frame *frames = frames_of(self), *top = frames + own_stack_depth(self);
+    while (top > frames && top->sp + top->site->frame_bytes <= landing)
+        top--;
+    *place = (anchor){.kept = (size_t)(top - frames)};
+    return top > frames && landing <= top->sp && start <= top->sp;
+}
+
 /* Leaves the parked frames that it passes in `resumed`, innermost first. */
 static anchor find_anchor(thread *self, const hook_call *call, uintptr_t start,
                           bool skips_own_frame)
 {
     self->resumed.size = 0;
+    anchor landed;
+    if (anchor_by_landing(self, start, &landed))
+        return landed;
     walker walk;
     if (!walk_from_hook(&walk, call))
         return anchor_by_address(self, start);

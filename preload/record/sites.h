@@ -30,7 +30,8 @@ typedef struct site {
 /* The newest site at each address. */
 extern __attribute__((visibility("hidden"))) cache sites_by_address;
 
-/* The site last used among those whose addresses end alike, or NULL: one load, for the plain call. */
+/* The site last used among those whose addresses end alike, or NULL: one load, for the plain call.
+ */
 enum { RECENT_SITES = 1 << 16 };
 extern __attribute__((visibility("hidden"))) _Atomic(const site *) recent_sites[RECENT_SITES];
 

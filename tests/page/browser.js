@@ -3,11 +3,11 @@ import { execFileSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
-export function launch() {
+export function launch(args = ["--disable-gpu"]) {
   const find = () => execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
   return chromium.launch({
     executablePath: process.env.CHROMIUM ?? find(),
-    args: ["--disable-gpu", "--disable-quic", "--disable-sync"],
+    args: [...args, "--disable-quic", "--disable-sync"],
   });
 }
 

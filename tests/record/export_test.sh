@@ -15,8 +15,9 @@ test_speedscope_reads_chrome_and_folded() {
     expect_empty stderr
     query '.functions[] | "stacks.txt \(.name) \(.total_ns)"' "$TIMED" | sort >expected
     expect_same <(grep ^stacks stdout | tr -d , | sort) expected
-    expect_match stdout '^trace.json main 35.00µs$'
-    expect_match stdout '^trace.json copy 21.00µs$'
+    expect_match stdout '^trace.json main 35.0[0-9]µs$'
+    expect_match stdout '^trace.json copy (21.00|20.99)µs$'
+    expect_match stdout '^trace.json forth (3.00|2.99)µs$'
     expect_count stdout '^timed.json ' 10
     expect_match stdout "^timed.json count_down $(query 'fn("count_down").total_ns |
         if . < 1e9 then . / 1e6 + 0.005 else . / 1e9 + 0.005 end | floor' "$TIMED")\.[0-9]+m?s$"

@@ -115,7 +115,7 @@ unfold() {
 
 check_random_calls() {
     build random_calls.c "$@"
-    record --no-time ./random_calls $((RANDOM))
+    record --no-time ./random_calls "${CALLS:-15000}" $RANDOM
     mv stdout expected
     cairn tree --no-fold | sed 's/ (did not return)//' >actual
     cmp actual expected
@@ -138,7 +138,8 @@ check_build() {
 }
 
 test_gcc_O0() { check_build 1 gcc -O0; }
-test_gcc_O2() { check_build 2 gcc -O2; }
+# More calls than `cairn tree` holds at once.
+test_gcc_O2() { CALLS=140000 check_build 2 gcc -O2; }
 test_clang_O0() { check_build 3 clang -O0; }
 test_clang_O2() { check_build 4 clang -O2; }
 

@@ -1,11 +1,8 @@
 // speedscope.js FILE...: opens profiles in speedscope, and prints its tables as "FILE NAME TOTAL".
-import { chromium } from "playwright-core";
+import { launch } from "../page/browser.js";
 
 const page = new URL("../../node_modules/speedscope/dist/release/index.html", import.meta.url);
-const browser = await chromium.launch({
-  executablePath: "/usr/bin/chromium",
-  args: ["--enable-unsafe-swiftshader"],
-});
+const browser = await launch(["--enable-unsafe-swiftshader"]); // it needs WebGL
 try {
   for (const file of process.argv.slice(2)) {
     const tab = await browser.newPage();

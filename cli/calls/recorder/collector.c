@@ -144,11 +144,7 @@ static void find_pending(collector *sink, bool calls_roll)
         if (!(state & CHUNK_OPEN) || age <= 0)
             continue;
         pending_chunk chunk = {(uint64_t)(INT32_MAX - age), index, 0, false, false};
-        if (calls_roll && !(state & CHUNK_SEALED)) {
-            uint64_t now = read_ticks();
-            if (!(chunk.is_dead = has_ended(head)))
-                sink->progress.items[index].alive_ticks = now;
-        }
+        chunk.is_dead = calls_roll && !(state & CHUNK_SEALED) && has_ended(head);
         LIST_ADD(sink->pending, chunk);
     }
     if (!sort_by_key(sink->pending.items, sink->pending.count, sizeof(pending_chunk)))
@@ -200,15 +196,23 @@ static void copy_chunk(collector *sink, const pending_chunk *chunk, bool is_last
     sink->shared->backlog -= chunk->is_sealed;
 }
 
+static void note_survivors(collector *sink, uint64_t ticks)
+{
+    for (size_t i = 0; i < sink->pending.count; i++)
+        if (!sink->pending.items[i].is_dead)
+            sink->progress.items[sink->pending.items[i].index].alive_ticks = ticks;
+    sink->next_roll_call =
+        seconds_now() + roll_call_every + (double)sink->pending.count * roll_call_per_thread;
+}
+
 void collect(collector *sink, bool is_last_time)
 {
     if (!sink->file->is_closed) {
-        double now = seconds_now();
-        bool calls_roll = now >= sink->next_roll_call;
+        bool calls_roll = seconds_now() >= sink->next_roll_call;
+        uint64_t ticks = read_ticks();
         find_pending(sink, calls_roll);
         if (calls_roll)
-            sink->next_roll_call =
-                now + roll_call_every + (double)sink->pending.count * roll_call_per_thread;
+            note_survivors(sink, ticks);
         /* After the sizes are read, so that every site that they cover is defined first. */
         answer_notes(&sink->names, sink->shared, sink->file);
         advance_and_wake(&sink->shared->passes);

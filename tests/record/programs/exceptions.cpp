@@ -1,5 +1,6 @@
 // Throws through a frame with a destructor.
-namespace shop {
+namespace shop
+{
 volatile int sink;
 
 struct Guard {

@@ -155,7 +155,8 @@ APART static void coroutines(void)
     char near_stack[STACK_SIZE];
     for (int i = 0; i < 2; i++) {
         getcontext(&contexts[i]);
-        contexts[i].uc_stack = (stack_t){.ss_sp = i ? near_stack : far_stack, .ss_size = STACK_SIZE};
+        contexts[i].uc_stack =
+            (stack_t){.ss_sp = i ? near_stack : far_stack, .ss_size = STACK_SIZE};
         contexts[i].uc_link = &scheduler;
         makecontext(&contexts[i], i ? pong : ping, 0);
     }

@@ -1,4 +1,5 @@
-/* random_calls SEED: makes random calls, loops, jumps and signals, and prints the tree of them. */
+/* random_calls COUNT SEED: makes random calls, loops, jumps and signals, and prints the tree of
+ * them. */
 #include <alloca.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -7,9 +8,10 @@
 
 #define UNRECORDED __attribute__((noinline, no_instrument_function))
 
-enum { DEEPEST = 12, CALLS = 150000 };
+enum { DEEPEST = 12 };
 
 static unsigned state;
+static long most_calls;
 static int depth, calls;
 static sigjmp_buf *landing;
 
@@ -91,7 +93,7 @@ UNRECORDED static void act_once(void)
 /* Starting again from the same state makes a loop of equal rounds. */
 UNRECORDED static void act(void)
 {
-    if (depth >= DEEPEST || calls > CALLS)
+    if (depth >= DEEPEST || calls > most_calls)
         return;
     unsigned rounds = pick(4) ? 1 : 2 + pick(2), length = pick(3), start = state;
     while (rounds--) {
@@ -103,10 +105,11 @@ UNRECORDED static void act(void)
 
 int main(int argc, char **argv)
 {
+    most_calls = strtol(argv[1], NULL, 10);
     state = (unsigned)strtoul(argv[argc - 1], NULL, 10);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_NODEFER}, NULL);
     puts("main");
-    for (depth = 1; calls <= CALLS;)
+    for (depth = 1; calls <= most_calls;)
         act_once();
     return 0;
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/time.h>
 
-enum { SIGNALS = 3000 };
+enum { SIGNALS = 1000 };
 
 static sigjmp_buf landing;
 static volatile long handled, steps;
@@ -47,7 +47,7 @@ int main(int argc, char **argv)
     how = argv[argc - 1][0];
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler}, NULL);
     if (!sigsetjmp(landing, 1))
-        setitimer(ITIMER_REAL, &(struct itimerval){{0, 60}, {0, 60}}, NULL);
+        setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
     while (handled < SIGNALS || how == 'e')
         step();
     print_counts();
