@@ -56,7 +56,7 @@ test_cores_of_gcore_and_of_a_crash() {
 
 test_a_core_after_cairn_run_has_the_fault() {
     [[ $(</proc/sys/kernel/core_pattern) == core?(.%p) && $(ulimit -H -c) == unlimited ]] || return 0
-    crash_to_core cairn run --json -o report bank plain crash
+    ASAN_OPTIONS=disable_coredump=0 crash_to_core cairn run --json -o report bank plain crash
     succeed cairn stack --json core
     local essence='[.pid, .reason, .fingerprint, .threads[0].frames[].address]'
     expect_json stdout "$essence" "$(jq -c "$essence" report)"
