@@ -1,4 +1,5 @@
 /* cairn show */
+#include "base/file.h"
 #include "calls/text.h"
 #include "io/message.h"
 #include "io/output.h"
@@ -42,6 +43,12 @@ static const command_option options[] = {
     {0},
 };
 
+static bool is_same_file(const char *first, const char *second)
+{
+    file_version a = file_version_of(first), b = file_version_of(second);
+    return a.inode && a.inode == b.inode && a.device == b.device;
+}
+
 static void check_usage(operands given)
 {
     if (!given.count)
@@ -54,6 +61,10 @@ static void check_usage(operands given)
         fail_usage("--steps takes a number from 1 to %d", MOST_STEPS);
     if (is_32_bit && !is_c_file(given.words[0]))
         fail_usage("--m32 is for C files; %s is shown as it was built", given.words[0]);
+    for (char **word = given.words;
+         output_name && *word && (word == given.words || is_c_file(*word)); word++)
+        if (is_same_file(*word, output_name))
+            fail("%s is an input: name another file with -o", output_name);
     iconv_close(open_encoding(encoding));
 }
 

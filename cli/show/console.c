@@ -8,7 +8,7 @@
 enum { MAX_CONSOLE_SIZE = 2 << 20 };
 
 /* The first words of glibc's FILE, which its ABI fixes (bits/types/struct_FILE.h). */
-enum { READ_POINTER = 1, READ_END = 2, WRITE_BASE = 4, WRITE_POINTER = 5 };
+enum { READ_POINTER = 1, READ_END, READ_BASE, WRITE_BASE, WRITE_POINTER, BUFFER_BASE = 7 };
 
 void console_init(console *screen, recording *run, space *process, const char *encoding_name)
 {
@@ -115,10 +115,13 @@ static void add_input(console *screen, uint64_t left_in_stdio)
     screen->input_used = end;
 }
 
-static uint64_t input_in_stdio(const console *screen)
+/* A buffer that has been emptied with no read, as at exit, was thrown away unused. */
+static void add_input_from_stdio(console *screen)
 {
-    uint64_t file = screen->flows[STREAM_IN].file;
-    return file ? word_at(screen, file, READ_END) - word_at(screen, file, READ_POINTER) : 0;
+    uint64_t file = screen->flows[STREAM_IN].file, end = word_at(screen, file, READ_END);
+    if (end == word_at(screen, file, READ_BASE))
+        screen->unused_input.size = screen->input_used = 0;
+    add_input(screen, end - word_at(screen, file, READ_POINTER));
 }
 
 void console_transfer(console *screen, transfer done, uint64_t size)
@@ -129,6 +132,8 @@ void console_transfer(console *screen, transfer done, uint64_t size)
         add_input(screen, 0);
         screen->unused_input.size = screen->input_used = 0;
         append_memory(screen, &screen->unused_input, done.address, MIN(size, MAX_CONSOLE_SIZE + 1));
+        if (done.address != word_at(screen, screen->flows[STREAM_IN].file, BUFFER_BASE))
+            add_input(screen, 0);
     } else if (done.call == WRITE_CALL) {
         add_written(screen, done.fd, done.address, size);
     }
@@ -141,7 +146,8 @@ void console_transfer(console *screen, transfer done, uint64_t size)
 
 void console_update(console *screen)
 {
-    add_input(screen, input_in_stdio(screen));
+    if (screen->input_used < screen->unused_input.size)
+        add_input_from_stdio(screen);
     for (console_stream stream = STREAM_OUT; stream < STREAM_COUNT; stream++) {
         console_flow *flow = &screen->flows[stream];
         if (!flow->file)

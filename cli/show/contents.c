@@ -142,17 +142,48 @@ static void learn_block_type(session *now, recorded_block *block, const type_sha
         note_change(now, block->address, block->size);
 }
 
-static recorded_value follow_pointer(const refresh *task, const type_shape *pointer,
-                                     uint64_t address)
+static const stored_word *word_stored_at(const session *now, uint64_t address)
+{
+    for (size_t i = now->stored.count; i--;)
+        if (now->stored.items[i].address == address)
+            return &now->stored.items[i];
+    return NULL;
+}
+
+void note_store(session *now, const foreseen_store *made)
+{
+    note_change(now, made->address, made->size);
+    if (!now->is_recording || made->size != machine_of(now)->word_size)
+        return;
+    const stored_word *source = word_stored_at(now, made->stored.origin);
+    uint32_t copy_of = source ? source->copy_of : cell_value(now->run, made->stored.origin, 0);
+    LIST_ADD(now->stored, (stored_word){made->address, copy_of});
+}
+
+/* A pointer may be just past the end of an array. But past a global there may be a string or a
+ * variable of the library, and past `argv` lies the environment. */
+static memory_owner owner_before(const refresh *task, const type_shape *pointer, uint64_t address)
+{
+    memory_owner owner = owner_of(task->now, address - 1, task->is_new_frame);
+    if (owner.kind != OWNER_GLOBAL)
+        return owner;
+    const recorded_global *global = &task->now->run->globals.items[owner.index];
+    bool is_its_end = global->shape->element && !same_text(global->kind, "argument") &&
+                      global->shape->element->type.size == pointer->type.target->size;
+    return is_its_end ? owner : (memory_owner){};
+}
+
+/* A copy of a dangling pointer dangles too, whatever lies at that address by now. */
+static recorded_value follow_pointer(const refresh *task, placed_shape cell, uint64_t address)
 {
     session *now = task->now;
+    const type_shape *pointer = cell.shape;
+    const stored_word *stored = word_stored_at(now, cell.address);
+    const recorded_value *source = stored ? value_numbered(now->run, stored->copy_of) : NULL;
+    if (source && source->to == address && dangles(now->run, source, next_step(now->run)))
+        return *source;
     memory_owner owner = owner_of(now, address, task->is_new_frame);
-    /* Just past a global there may be a string, or a variable of the library. */
-    if (!owner.kind &&
-        (owner = owner_of(now, address - 1, task->is_new_frame)).kind == OWNER_GLOBAL &&
-        (now->run->globals.items[owner.index].shape->type.kind != TYPE_ARRAY ||
-         pointer->type.target->kind == TYPE_CHARACTER))
-        owner.kind = OWNER_NONE;
+    owner = owner.kind ? owner : owner_before(task, pointer, address);
     recorded_block *block = owner.kind == OWNER_BLOCK ? live_block_at(now, address) : NULL;
     if (block && !block->shape)
         learn_block_type(now, block, pointer);
@@ -174,8 +205,7 @@ static uint32_t value_of_cell(const refresh *task, placed_shape cell, bytes cont
     uint64_t number = 0;
     memcpy(&number, content.data, MIN(content.size, sizeof number));
     bool is_pointer = type->kind == TYPE_POINTER && number;
-    recorded_value pointer =
-        is_pointer ? follow_pointer(task, cell.shape, number) : (recorded_value){};
+    recorded_value pointer = is_pointer ? follow_pointer(task, cell, number) : (recorded_value){};
     char storage[256];
     writer out = writer_to_memory(storage, sizeof storage);
     place_piece copy = {PIECE_COMPUTED, ALL_BITS, .content = content};
@@ -218,5 +248,5 @@ void record_changes(session *now, bool is_new_frame)
     refresh task = {now, is_new_frame};
     for (size_t i = 0; i < now->changed.count; i++)
         visit_cells_in(now, now->changed.items[i], refresh_cell, &task);
-    now->changed.count = 0;
+    now->changed.count = now->stored.count = 0;
 }

@@ -7,6 +7,8 @@
 /* Sets up `now->visible`. */
 void restrict_view(session *now);
 
+void note_store(session *now, const foreseen_store *made);
+
 /* Records the cells of all that has changed. `is_new_frame` if the innermost one has run no line.
  */
 void record_changes(session *now, bool is_new_frame);

@@ -41,6 +41,7 @@ static const char *whereabouts(session *now)
     if (!frame)
         return "";
     const char *library = library_call_name(frame);
+    library = library && *library != '_' ? library : NULL; /* the source has no such call */
     char *text = new_string(" in %s%s%s at line %u", library ?: "", library ? ", called by " : "",
                             frame->function->name, frame->line->line);
     const char *kept = kept_text(now->run, text);

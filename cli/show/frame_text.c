@@ -35,21 +35,13 @@ uint32_t telling_step(const recording *run)
     return best;
 }
 
-static bool dangles(const diagram *picture, const recorded_value *value)
-{
-    const recording *run = picture->run;
-    if (value->owner_kind == OWNER_BLOCK)
-        return run->blocks.items[value->owner]->freed <= picture->step;
-    return value->owner_kind == OWNER_CALL && run->calls.items[value->owner].last < picture->step;
-}
-
 static void write_cell(writer *out, const diagram *picture, uint64_t address, uint32_t lane)
 {
     uint32_t cell = find_cell(picture->run, address, lane);
     uint32_t index = cell == NO_INDEX ? UNASSIGNED_VALUE : picture->values[cell];
     const recorded_value *value = value_numbered(picture->run, index);
     write_string(out, index == UNASSIGNED_VALUE ? "?" : value->text);
-    write_string(out, dangles(picture, value) ? " (dangling)" : "");
+    write_string(out, dangles(picture->run, value, picture->step) ? " (dangling)" : "");
 }
 
 /* The column is narrow, so members go without their names. */

@@ -119,7 +119,6 @@ static void link_to_caller(session *now, live_frame *frame, bool via_library)
     call->caller_at = line_of(now->run, caller->line);
     if (via_library)
         call->via = now->signal_delivered ?: library_call_name(caller) ?: "the C library";
-    now->signal_delivered = NULL;
 }
 
 static void note_main_arguments(session *now, const live_frame *frame)
@@ -145,6 +144,7 @@ void begin_call(session *now, const code_point *entry, bool via_library)
     uint64_t sp = now->program.thread.registers.values[cpu->sp], base = sp + cpu->word_size;
     LIST_ADD(now->frames, (live_frame){.function = function,
                                        .base = base,
+                                       .low = sp,
                                        .call = (uint32_t)run->calls.count,
                                        .layout = NO_INDEX,
                                        .line = entry,

@@ -16,7 +16,7 @@ typedef LIST_OF(frame_slot) slot_list;
 
 typedef struct draft {
     session *now;
-    const live_frame *frame;
+    live_frame *frame;
     int64_t sp;
     slot_list *labelled; /* highest first */
     slot_list *in_registers;
@@ -129,7 +129,9 @@ static void label_variables(draft *made, bool is_exact)
         uint64_t address;
         if (!value_address(next->value, &address)) {
             value_state state = value_absence(next->value);
-            if (!is_sized_late && (state == VALUE_KNOWN || state == VALUE_OPTIMIZED_OUT))
+            bool is_optimised = made->frame->function->traits.is_optimised;
+            if (!is_sized_late &&
+                (state == VALUE_KNOWN || (state == VALUE_OPTIMIZED_OUT && is_optimised)))
                 add_register_variable(made, next);
             continue;
         }
@@ -235,7 +237,7 @@ static void fill_gap(draft *made, int64_t start, int64_t bottom)
 
 static uint32_t finish_layout(draft *made)
 {
-    const live_frame *frame = made->frame;
+    live_frame *frame = made->frame;
     const machine *cpu = machine_of(made->now);
     uint64_t fp = frame->registers.values[cpu->fp];
     bool has_fp = fp >= frame->base + (uint64_t)made->sp && fp < made->now->frames.items[0].base;
@@ -250,8 +252,8 @@ static uint32_t finish_layout(draft *made)
         top = slot.offset;
     }
     fill_gap(made, top, made->sp);
-    recorded_call *call = call_of(made->now, frame);
-    call->lowest = MIN(call->lowest, frame->base + (uint64_t)MIN(top, made->sp));
+    frame->low = frame->base + (uint64_t)MIN(top, made->sp);
+    call_of(made->now, frame)->lowest = MIN(call_of(made->now, frame)->lowest, frame->low);
     for (size_t i = 0; i < made->in_registers->count; i++)
         append_slot(made, made->in_registers->items[i]);
     return pool_index(&made->now->run->layouts, made->layout->data, made->layout->size);
@@ -303,8 +305,7 @@ void lay_out(session *now, live_frame *frame, bool is_exact)
     label_call(&made);
     if (frame->phase == PHASE_RUNNING) {
         made.sp = MIN(made.sp, (int64_t)(frame->registers.values[cpu->sp] - frame->base));
-        recorded_call *call = call_of(now, frame);
-        call->lowest = MIN(call->lowest, frame->base + (uint64_t)made.sp);
+        frame->low = frame->base + (uint64_t)made.sp;
         label_saved(&made);
         label_variables(&made, is_exact);
     }

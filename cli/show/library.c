@@ -1,6 +1,7 @@
 #include "show/library.h"
 
 #include "elf/relocations.h"
+#include "inspect/values/arch/x86.h"
 #include "show/library_functions.h"
 #include "show/objects.h"
 #include "show/scan_format.h"
@@ -39,14 +40,20 @@ static const char *symbol_called(module *loaded, uint64_t target)
     return found.name ? symbol_source_name(program, found.name) : NULL;
 }
 
-static const library_function *library_function_at(session *now, uint64_t target)
+/* A static program's PLT has no names, but its slots are filled in before main. */
+static const library_function *library_function_at(session *now, const code_point *call,
+                                                   uint64_t target)
 {
     const library_function *known =
         (const library_function *)cache_get(&now->library_functions, target << 1 | 1);
     if (!known) {
         space *process = space_of(&now->program);
-        library_function found = library_function_named(
-            symbol_called(process->module_at(process, target), target) ?: "a library");
+        module *loaded = process->module_at(process, target);
+        const char *symbol = symbol_called(loaded, target);
+        if (!symbol && loaded == now->program.code.program)
+            symbol =
+                symbol_called(loaded, call_target_before(loaded, instruction_end(&call->code)));
+        library_function found = library_function_named(symbol ?: "");
         known = allocated(arena_copy(&now->run->memory, &found, sizeof found));
         cache_put(&now->library_functions, &now->run->memory, target << 1 | 1, (uintptr_t)known);
     }
@@ -79,7 +86,7 @@ bool begin_library_call(session *now, const code_point *call, uint64_t target)
     live_frame *frame = top_frame(now);
     drop_library_call(frame);
     library_call *made = frame->library = allocate(1, sizeof *made);
-    made->function = library_function_at(now, target);
+    made->function = library_function_at(now, call, target);
     made->return_address = instruction_end(&call->code);
     library_effect effect = made->function->effect;
     if (effect != EFFECT_NONE)
@@ -245,7 +252,8 @@ void resume_from_library(session *now)
 
 const char *library_call_name(const live_frame *frame)
 {
-    return frame && frame->library ? frame->library->function->name : NULL;
+    const char *name = frame && frame->library ? frame->library->function->name : "";
+    return *name ? name : NULL;
 }
 
 void drop_library_call(live_frame *frame)

@@ -9,6 +9,6 @@ bool begin_library_call(session *now, const code_point *call, uint64_t target);
 /* The innermost frame's call has come back to the user's code, or has been stopped. */
 void resume_from_library(session *now);
 
-/* NULL if the frame is in no such call. */
+/* NULL if the frame is in no such call, or the function has no name. */
 const char *library_call_name(const live_frame *frame);
 void drop_library_call(live_frame *frame);

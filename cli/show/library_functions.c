@@ -51,6 +51,7 @@ static const library_function functions[] = {
     FILLS("read", SECOND, RESULT, ONE),
     FILLS("pread", SECOND, RESULT, ONE),
     FILLS("recv", SECOND, RESULT, ONE),
+    FILLS("fread_chk", FIRST, THIRD, RESULT),
     FILLS("fread", FIRST, SECOND, RESULT),
     {"memcpy", EFFECT_COPIES, FIRST, THIRD, ONE, {}},
     {"memmove", EFFECT_COPIES, FIRST, THIRD, ONE, {}},
@@ -79,6 +80,8 @@ static const library_function functions[] = {
     OBJECT("strtol", SECOND, 4, 8),
     OBJECT("strtoul", SECOND, 4, 8),
     OBJECT("strtoll", SECOND, 4, 8),
+    OBJECT("strtoq", SECOND, 4, 8),
+    OBJECT("strtoimax", SECOND, 4, 8),
     OBJECT("strtod", SECOND, 4, 8),
     OBJECT("pipe", FIRST, 8, 8),
     OBJECT("wait", FIRST, 4, 4),
@@ -97,16 +100,26 @@ static const char *const readers[] = {
     "printf", "fprintf", "puts",    "fputs",  "putchar", "putc", "fputc", "fflush", "getchar",
     "strlen", "strcmp",  "strncmp", "strchr", "memcmp",  "rand", "abs",   "sqrt",   "pow"};
 
+/* glibc has variants such as __isoc99_scanf, __memcpy_chk and __memset_avx2_unaligned. */
+static bool is_variant(const char *symbol, const char *name)
+{
+    static const char *const prefixes[] = {"__isoc99_", "__isoc23_", "__libc_", "_IO_", "__"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        const char *rest = has_prefix(symbol, prefixes[i]) ? symbol + strlen(prefixes[i]) : "";
+        if (has_prefix(rest, name) && strchr("_.", rest[strlen(name)]))
+            return true;
+    }
+    return same_text(symbol, name);
+}
+
 library_function library_function_named(const char *symbol)
 {
-    static const char *const prefixes[] = {"__isoc99_", "__isoc23_", "__libc_", "_IO_"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        symbol += has_prefix(symbol, prefixes[i]) ? strlen(prefixes[i]) : 0;
     for (size_t i = 0; i < COUNT_OF(functions); i++)
-        if (same_text(symbol, functions[i].name))
+        if (is_variant(symbol, functions[i].name))
             return functions[i];
-    bool only_reads = has_prefix(symbol, "__x86.get_pc_thunk");
     for (size_t i = 0; i < COUNT_OF(readers); i++)
-        only_reads |= same_text(symbol, readers[i]);
-    return (library_function){.name = symbol, .effect = only_reads ? EFFECT_NONE : EFFECT_UNKNOWN};
+        if (is_variant(symbol, readers[i]))
+            return (library_function){.name = readers[i], .effect = EFFECT_NONE};
+    bool is_thunk = is_variant(symbol, "x86.get_pc_thunk");
+    return (library_function){.name = symbol, .effect = is_thunk ? EFFECT_NONE : EFFECT_UNKNOWN};
 }

@@ -163,7 +163,7 @@ static memory_owner frame_owner(const session *now, uint64_t address, bool spare
         return (memory_owner){};
     const live_frame *frame = &now->frames.items[count - 1];
     bool is_top = count == now->frames.count;
-    if (address >= call_of(now, frame)->lowest && !(is_top && spares_top))
+    if (address >= frame->low && !(is_top && spares_top))
         return (memory_owner){OWNER_CALL, frame->call, true, frame_end(frame)};
     size_t end = now->run->calls.count;
     for (size_t i = end; i-- > end - MIN(end, RECENT_CALLS);) {

@@ -46,7 +46,7 @@ static void catch_up(session *now, const instruction *unfinished)
     address_range repeated = lookahead_finish(ahead, unfinished);
     note_change(now, repeated.start, repeated.end - repeated.start);
     for (size_t i = 0; i < ahead->stores.count; i++)
-        note_change(now, ahead->stores.items[i].address, ahead->stores.items[i].size);
+        note_store(now, &ahead->stores.items[i]);
     ahead->stores.count = 0;
 }
 
@@ -104,6 +104,17 @@ static void step_in_frame(session *now, live_frame *frame, code_point *point)
         return_from_call(now);
 }
 
+/* longjmp and gcc's get_pc_thunk change even registers that a call must keep. */
+static uint64_t kept_registers(const session *now)
+{
+    const live_frame *frame = top_frame(now);
+    uint64_t kept = 0;
+    for (unsigned number = 0; frame && number < GENERAL_COUNT; number++)
+        kept |= (uint64_t)(frame->registers.values[number] == registers_of(now)->values[number])
+                << number;
+    return kept & machine_of(now)->preserved;
+}
+
 /* False if the program is where no frame of ours can be. */
 static bool arrive(session *now, code_point *point, bool was_outside)
 {
@@ -114,9 +125,10 @@ static bool arrive(session *now, code_point *point, bool was_outside)
     }
     bool is_entry = point == point->function->points;
     if (was_outside)
-        forget_registers(&now->ahead, is_entry ? 0 : machine_of(now)->preserved);
+        forget_registers(&now->ahead, is_entry ? 0 : kept_registers(now));
     if (is_entry)
         begin_call(now, point, was_outside);
+    now->signal_delivered = NULL;
     live_frame *frame = top_frame(now);
     if (!frame || frame->function != point->function)
         return false;
@@ -171,18 +183,32 @@ static bool set_out(session *now, code_point *point, pace *how)
     return true;
 }
 
+/* Whether the innermost frame's return instruction has run, and led to code. */
+static bool has_returned(session *now, const code_point *point)
+{
+    uint64_t pc = registers_of(now)->pc;
+    space *process = space_of(&now->program);
+    return point ? point->code.operation != OP_RETURN
+                 : module_has_code_at(process->module_at(process, pc), pc);
+}
+
 /* The program has been stopped between breakpoints, by a signal or for good. */
-static void stop_short(session *now, pace how)
+static void stop_short(session *now, halt why)
 {
     const code_point *point = point_at(&now->program.code, registers_of(now)->pc);
     live_frame *frame = top_frame(now);
     bool is_in_frame = point && frame && point->function == frame->function;
     catch_up(now, is_in_frame ? &point->code : NULL);
-    if (frame && frame->phase == PHASE_RETURNING && how == IN_LIBRARY && !is_in_frame &&
-        (now->frames.count > 1 || now->program.signal.si_addr != (void *)registers_of(now)->pc))
-        end_call(now);
-    else if (is_in_frame && !frame->library)
+    if (frame && frame->phase == PHASE_RETURNING) {
+        if (why != HALT_FATAL_SIGNAL || has_returned(now, point)) {
+            end_call(now);
+            return;
+        }
+        frame->phase = PHASE_CALLED;
+        call_of(now, frame)->returned = NULL;
+    } else if (is_in_frame && !frame->library) {
         frame->registers = *registers_of(now);
+    }
 }
 
 static bool is_fault(const siginfo_t *signal)
@@ -205,7 +231,7 @@ static void take_signal(session *now, course *next)
     next->signal = now->program.signal;
     next->has_signal = true;
     if (is_fault(&next->signal))
-        stop_short(now, next->how);
+        stop_short(now, HALT_CAUGHT_SIGNAL);
     if (is_fault(&next->signal) || next->how == IN_LIBRARY)
         deliver(now, next);
 }
@@ -245,10 +271,10 @@ static bool take_trap(session *now, course *next)
     return true;
 }
 
-static void take_last_halt(session *now, halt why, pace how)
+static void take_last_halt(session *now, halt why)
 {
     bool has_memory = why != HALT_GONE && why != HALT_NEW_PROGRAM;
-    stop_short(now, how);
+    stop_short(now, why);
     if (has_memory) {
         console_update(&now->program.console);
         resume_from_library(now);
@@ -266,7 +292,7 @@ static void follow(session *now)
         if (why == HALT_CAUGHT_SIGNAL) {
             take_signal(now, &next);
         } else if (why != HALT_TRAP) {
-            take_last_halt(now, why, next.how);
+            take_last_halt(now, why);
             return;
         } else if (!take_trap(now, &next)) {
             return;

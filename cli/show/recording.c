@@ -22,6 +22,13 @@ uint32_t value_index(recording *run, recorded_value pointer, const char *text)
     return index;
 }
 
+bool dangles(const recording *run, const recorded_value *value, uint32_t step)
+{
+    if (value->owner_kind == OWNER_BLOCK)
+        return run->blocks.items[value->owner]->freed <= step;
+    return value->owner_kind == OWNER_CALL && run->calls.items[value->owner].last < step;
+}
+
 /* Addresses have 47 bits, and the cache wants keys that differ in their low bits but the lowest. */
 static uintptr_t cell_key(uint64_t address, uint32_t lane)
 {
@@ -31,6 +38,13 @@ static uintptr_t cell_key(uint64_t address, uint32_t lane)
 uint32_t find_cell(const recording *run, uint64_t address, uint32_t lane)
 {
     return (uint32_t)cache_get(&run->cell_numbers, cell_key(address, lane)) - 1;
+}
+
+uint32_t cell_value(const recording *run, uint64_t address, uint32_t lane)
+{
+    uint32_t index = find_cell(run, address, lane);
+    return index == NO_INDEX ? UNASSIGNED_VALUE
+                             : run->changes.items[run->cells.items[index].last_change].value;
 }
 
 void set_cell(recording *run, uint64_t address, uint32_t lane, uint32_t value)

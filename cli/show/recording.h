@@ -172,8 +172,12 @@ static inline const recorded_value *value_numbered(const recording *run, uint32_
 /* `pointer` is all zero unless the value points to something recorded. */
 uint32_t value_index(recording *run, recorded_value pointer, const char *text);
 
+bool dangles(const recording *run, const recorded_value *value, uint32_t step);
+
 /* NO_INDEX if the cell has never had a value. */
 uint32_t find_cell(const recording *run, uint64_t address, uint32_t lane);
+/* Its latest. */
+uint32_t cell_value(const recording *run, uint64_t address, uint32_t lane);
 /* From the next step on. */
 void set_cell(recording *run, uint64_t address, uint32_t lane, uint32_t value);
 

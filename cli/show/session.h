@@ -17,7 +17,7 @@ typedef struct saved_slot {
 /* A call of one of the user's functions that has not ended. */
 typedef struct live_frame {
     user_function *function;
-    uint64_t base;
+    uint64_t base, low; /* `low` is where its slots end now */
     uint32_t call, layout;
     frame_phase phase;
     const code_point *line; /* where its current line began */
@@ -27,6 +27,12 @@ typedef struct live_frame {
     size_t saved_count;
     struct library_call *library; /* the one that it is in, or NULL */
 } live_frame;
+
+/* A word that has been stored since the last step. */
+typedef struct stored_word {
+    uint64_t address;
+    uint32_t copy_of; /* the value that it was copied from, or UNASSIGNED_VALUE */
+} stored_word;
 
 typedef struct session {
     space visible; /* the memory that may be shown; what is not assigned reads as zero */
@@ -38,10 +44,11 @@ typedef struct session {
     lookahead ahead;
     LIST_OF(live_frame) frames;     /* outermost first */
     LIST_OF(address_range) changed; /* since the last step */
-    void *blocks;                   /* a tsearch tree of the newest block at each address */
-    cache library_functions;        /* by address */
-    const char *signal_delivered;   /* for the call of its handler */
-    uint32_t progress;              /* counts steps, also those before `--from` */
+    LIST_OF(stored_word) stored;
+    void *blocks;                 /* a tsearch tree of the newest block at each address */
+    cache library_functions;      /* by address */
+    const char *signal_delivered; /* for the call of its handler */
+    uint32_t progress;            /* counts steps, also those before `--from` */
     bool is_recording;
     arena scratch; /* until the next stop */
 } session;

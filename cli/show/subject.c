@@ -211,11 +211,11 @@ static bool halts_for_signal(subject *program, int signal, pace how, halt *why)
 static bool halts_for_event(subject *program, const tracee_stop *stop, halt *why)
 {
     int event = stop->status >> 16;
-    if (event == PTRACE_EVENT_FORK) {
+    /* In a system call, this stop is all that comes of an interruption. */
+    if (stop->kind == TRACEE_SIGNALLED)
+        watch_system_call(program);
+    if (event == PTRACE_EVENT_FORK)
         release_child(program);
-        return false;
-    }
-    read_registers(&program->thread, NULL);
     if (event == PTRACE_EVENT_EXIT)
         program->status = message_of_event(program);
     *why = event == PTRACE_EVENT_EXIT    ? HALT_EXITING
@@ -223,7 +223,10 @@ static bool halts_for_event(subject *program, const tracee_stop *stop, halt *why
            : event == PTRACE_EVENT_EXEC  ? HALT_NEW_PROGRAM
            : is_interrupted(program)     ? HALT_INTERRUPTED
                                          : HALT_OVERDUE;
-    return *why != HALT_OVERDUE || clock_state.ticks_left <= 0;
+    if (*why == HALT_OVERDUE && clock_state.ticks_left > 0)
+        return false;
+    read_registers(&program->thread, NULL);
+    return true;
 }
 
 static halt run_until_halt(subject *program, pace how, int signal)
@@ -241,10 +244,8 @@ static halt run_until_halt(subject *program, pace how, int signal)
             clock_state.pid = 0;
             return HALT_GONE;
         }
-        if (stop.kind == TRACEE_SIGNALLED && !signal)
-            watch_system_call(program);
-        else if (signal ? halts_for_signal(program, signal, how, &why)
-                        : halts_for_event(program, &stop, &why))
+        if (signal ? halts_for_signal(program, signal, how, &why)
+                   : halts_for_event(program, &stop, &why))
             return why;
     }
 }

@@ -43,7 +43,7 @@ static datum address_of(const lookahead *ahead, const machine_operand *memory)
 
 static datum load(lookahead *ahead, uint64_t address, unsigned size)
 {
-    datum loaded = {};
+    datum loaded = {.origin = address};
     shadow_read(ahead->bits, address, &loaded.unassigned, MIN(size, sizeof loaded.unassigned));
     for (size_t i = ahead->stores.count; i--;) {
         const foreseen_store *earlier = &ahead->stores.items[i];
@@ -297,7 +297,7 @@ void lookahead_start(lookahead *ahead, const registers *now)
 {
     for (unsigned number = 0; number < GENERAL_COUNT; number++) {
         datum *held = &ahead->registers[number];
-        *held = (datum){held->unassigned, now->values[number], true, false};
+        *held = (datum){held->unassigned, now->values[number], held->origin, true, false};
     }
     ahead->registers[X87_STACK].unassigned = 0;
 }
@@ -325,5 +325,5 @@ void forget_registers(lookahead *ahead, uint64_t kept)
 {
     for (unsigned number = 0; number < TRACKED_COUNT; number++)
         if (!(kept >> number & 1))
-            ahead->registers[number].unassigned = 0;
+            ahead->registers[number] = (datum){};
 }

@@ -13,7 +13,8 @@ typedef unsigned __int128 bit_mask;
 typedef struct datum {
     bit_mask unassigned;
     uint64_t value;
-    bool is_known; /* whether `value` is */
+    uint64_t origin; /* the address that it is a plain copy of, or 0 */
+    bool is_known;   /* whether `value` is */
     bool is_canary;
 } datum;
 

@@ -1,5 +1,5 @@
 /* What values need to know of x86-64 and 32-bit x86: the System V ABIs' register numbers and layout
- * of thread-local data, and the instructions that call and jump. Private to the folder above. */
+ * of thread-local data, and the instructions that call and jump. */
 #pragma once
 
 #include "unwind/machine.h"
