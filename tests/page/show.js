@@ -38,13 +38,14 @@ async function stepThrough(count) {
   const all = (selector, root = document) => [...root.querySelectorAll(selector)];
   const seen = [];
   while (seen.length < count) {
-    const addresses = all(".address");
-    const pointedAt = (pill) => {
-      const y = document.querySelector(pill)?.style.transform;
-      const row =
-        y && addresses.find((text) => text.getAttribute("y") - 4 === parseFloat(y.split(",")[1]));
-      return row?.textContent.slice(-4);
+    const level = (element) => {
+      const { top, bottom } = element.getBoundingClientRect();
+      return (top + bottom) / 2;
     };
+    const pointedAt = (pill) =>
+      all(".address")
+        .find((text) => Math.abs(level(text) - level(all(pill)[0])) < 4)
+        ?.textContent.slice(-4);
     seen.push({
       line: Number(document.querySelector(".line.current .number").textContent),
       frames: all(".frame .title .name").map((title) => title.textContent.split("(")[0]),
@@ -233,6 +234,7 @@ pageTest("a crash, 30,000 calls deep", async (tab) => {
   );
   await open(tab, show("fall.c", "--", "30000"));
   await press(tab, "End");
+  await tab.waitForSelector(".row.fold");
   assert.match(await textOf(tab, ".ending.bad"), /SIGSEGV|null pointer/);
   assert.equal(await textOf(tab, ".row.fold .name"), "29,992 more frames");
   assert.ok((await tab.locator("*").count()) < 2000);

@@ -63,9 +63,11 @@ function arrange({ nodes, edges }: Graph, rankdir: "TB" | "LR") {
       labelpos: "c",
       points: [] as Point[],
     };
-    if (caller !== callee) graph.setEdge(String(caller), String(callee), route);
     return route;
   });
+  // dagre puts the edge that it is given last on the left.
+  for (const [index, { caller, callee }] of [...edges.entries()].reverse())
+    if (caller !== callee) graph.setEdge(String(caller), String(callee), routes[index]);
   layout(graph);
   for (const box of boxes.values()) box.y += (box.height - NODE_HEIGHT) / 2;
   const { width, height } = nodes.length ? (graph.graph() as Size) : { width: 1, height: 1 };

@@ -5,7 +5,7 @@ import { usePageKeys } from "./page";
 export function Help({ keys }: { keys: Record<string, string> }) {
   const details = useRef<HTMLDetailsElement>(null);
   const show = (isOpen: boolean) => () => void (details.current!.open = isOpen);
-  usePageKeys({ "?": () => show(!details.current!.open)() });
+  usePageKeys({ "?": () => show(!details.current!.open)(), Escape: show(false) });
   return (
     <details id="help" ref={details} onFocusOut={show(false)}>
       <summary aria-label="Keys" title="Keys (?)">

@@ -107,22 +107,21 @@ export const bestFit = <Choice extends Size>(choices: Choice[], room: Size) =>
     Math.min(scaleToFit(next, room), 1) > scaleToFit(best, room) * 1.1 ? next : best,
   );
 
-/** Below this, text is too small to read, so the diagram scrolls instead. */
-const LEAST_SCALE = 0.75;
+/** Where its text would be too small to read, a diagram scrolls instead. */
+export const limitScale = (scale: number, isEnlarged: boolean) =>
+  clamp(scale, 0.75, isEnlarged ? 2 : 1.15);
 
 export function Diagram({ label, draw, moment, keys = {} }: DiagramProps) {
   const area = useRef<HTMLDivElement>(null);
   const room = useRoom(area);
   const isEnlarged = useContext(Layout).enlarged !== "";
-  const mostScale = isEnlarged ? 2 : 1.15;
   useLayoutEffect(
     () => reveal(area.current!, area.current!.querySelector(".focus")),
     [moment, room],
   );
   const drawing = room.width > 0 && draw(room, isEnlarged);
   const picture = ({ width, height, content, scale }: Drawing) => {
-    const zoom =
-      room.zoom * clamp(scale ?? scaleToFit({ width, height }, room), LEAST_SCALE, mostScale);
+    const zoom = room.zoom * limitScale(scale ?? scaleToFit({ width, height }, room), isEnlarged);
     return (
       <svg
         class="diagram"

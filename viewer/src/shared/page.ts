@@ -78,7 +78,8 @@ export function usePageKeys(keys: Keys) {
   useLayoutEffect(() => {
     const listen = (event: KeyboardEvent) => {
       const takers = event.key === " " ? "input, select, button, summary" : "input, select";
-      if (!(event.target as Element).closest(takers)) handleKey(latest.current, event);
+      if (event.key === "Escape") latest.current.Escape?.();
+      else if (!(event.target as Element).closest(takers)) handleKey(latest.current, event);
     };
     document.addEventListener("keydown", listen);
     return () => document.removeEventListener("keydown", listen);

@@ -15,7 +15,10 @@ export function printable(text: string): string {
   });
 }
 
+const isPlain = (text: string) => !/[^ -~]/.test(text);
+
 export function columnsOf(text: string): number {
+  if (isPlain(text)) return text.length;
   let columns = 0;
   for (const character of text) columns += WIDE.test(character) ? 2 : 1;
   return columns;
@@ -23,6 +26,7 @@ export function columnsOf(text: string): number {
 
 /** One printable line of at most that many columns. */
 export function fit(text: string, columns: number): string {
+  if (text.length <= columns && isPlain(text)) return text;
   const line = printable(text).replaceAll("\n", "\\n").replaceAll("\t", "\\t");
   if (columnsOf(line) <= columns) return line;
   let kept = "";
@@ -38,8 +42,6 @@ export const grouped = (number: number) => String(number).replace(/\B(?=(\d{3})+
 
 export const counted = (number: number, noun: string) =>
   `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
-
-export const baseName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 
 /** The names whose conditions hold, for a class attribute. */
 export const classes = (...names: (string | false | undefined)[]) =>

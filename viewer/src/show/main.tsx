@@ -28,7 +28,7 @@ const KEYS = {
   O: "Step out of this call",
   Space: "Play or pause",
   "Home End": "The first step, or the last",
-  "1 … 5": "Enlarge the source, stack, tree, graph or output",
+  "1 … 5": "Enlarge a panel; Esc goes back",
   "↑ ↓ Enter": "In the source: pick a line, and go there",
   "↑ ↓": "In the tree: the previous call, or the next",
 };

@@ -111,7 +111,9 @@ interface Props {
 
 export function BoxPicture(props: Props) {
   const { look, framePointerName, targets, isCurrent, onTitle, onFold } = props;
-  const { box, column, top, height, rows } = props.placed;
+  const { box, column, top, height } = props.placed;
+  // Measured from the box's top, so that a box that only moves is not laid out again.
+  const rows = props.placed.rows.map((placed) => ({ ...placed, top: placed.top - top }));
   const { left, right } = column;
   const width = right - left;
 
@@ -166,21 +168,22 @@ export function BoxPicture(props: Props) {
   return (
     <g
       class={classes("box", box.kind, isCurrent && "current")}
+      transform={`translate(0,${top})`}
       style={box.frame && hueOf(box.frame.call.function_index)}
     >
       {box.title && (
         <g class="title" onClick={onTitle}>
-          <rect x={left} y={top} width={width} height={TITLE_HEIGHT} />
-          <text class="name" x={left + PAD} y={top + 15}>
+          <rect x={left} width={width} height={TITLE_HEIGHT} />
+          <text class="name" x={left + PAD} y={15}>
             {fit(box.title, titleColumns)}
           </text>
-          <text class="tag" x={right - PAD} y={top + 14.5}>
+          <text class="tag" x={right - PAD} y={14.5}>
             {box.tag}
           </text>
         </g>
       )}
       {rows.map(drawRow)}
-      <rect class="outline" x={left} y={top} width={width} height={height} rx={2} />
+      <rect class="outline" x={left} width={width} height={height} rx={2} />
     </g>
   );
 }

@@ -1,9 +1,9 @@
 /** The stack as it lies in memory, high addresses on top, beside the globals and the heap. */
-import { useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import { Arrow } from "../../shared/Arrow";
 import { largest } from "../../shared/numbers";
 import type { Size } from "../../shared/page";
-import { Diagram, Panel } from "../../shared/Panel";
+import { Diagram, Panel, limitScale } from "../../shared/Panel";
 import { ADVANCE } from "../../shared/text";
 import type { Moment, Run } from "../model";
 import { heapBoxes, pointersIn, stackBoxes } from "./boxes";
@@ -30,10 +30,13 @@ const LOOKS: Look[] = [
   { hasOffsets: false, hasWholeAddresses: false, hasHeapBelow: true },
 ];
 const READABLE_SCALE = 0.8;
+/** With more, those that are out of view are drawn a moment later, to keep each step quick. */
+const BOXES_AT_ONCE = 12;
+const SETTLING_MS = 80;
 
 const hasHeap = ({ data }: Run) => data.blocks.length + data.globals.length > 0;
 const heapHeading = ({ data: { globals, blocks } }: Run) =>
-  !globals.length ? "Heap" : blocks.length ? "Globals, then the heap" : "Globals";
+  globals.length ? `Globals${blocks.length ? " and heap" : ""}` : blocks.length ? "Heap" : "";
 const bottomOf = (boxes: PlacedBox[]) => largest(boxes.map(({ top, height }) => top + height));
 
 /** These depend on the run and the room alone, so that nothing moves sideways between steps. */
@@ -70,61 +73,85 @@ function Pill({ name, role, x, y }: { name: string; role: string; x: number; y: 
   );
 }
 
+/** The stack and frame pointers, and the words under the innermost frame. */
+function StackMarks({ run, frames }: { run: Run; frames: PlacedBox[] }) {
+  const { frame_pointer, stack_pointer } = run.data.machine;
+  const { box, column, top, height } = frames.findLast((placed) => placed.box.frame)!;
+  const { call, layout } = box.frame!;
+  const rows = frames.flatMap((placed) => placed.rows);
+  const [sp, fp] = [layout.sp, layout.fp].map((offset) =>
+    offset === null ? undefined : rowAt(rows, call.base + offset),
+  );
+  const usesRedZone = layout.slots.some((slot) => slot.offset < layout.sp);
+  return (
+    <>
+      {fp && (
+        <Pill name={frame_pointer} role="fp" x={fp === sp ? 0 : PILL_WIDTH - 4} y={middle(fp)} />
+      )}
+      {sp && <Pill name={stack_pointer} role="sp" x={PILL_WIDTH - 4} y={middle(sp)} />}
+      <text class="heading" x={column.left} y={top + height + 15}>
+        {usesRedZone
+          ? `It calls nothing, so it may use the red zone below ${stack_pointer}`
+          : "↓ the stack grows down"}
+      </text>
+    </>
+  );
+}
+
+/** Whether `value` has stayed the same for a moment. */
+function useHasSettled(value: string): boolean {
+  const [settled, settle] = useState(value);
+  useEffect(() => {
+    const timer = setTimeout(() => settle(value), SETTLING_MS);
+    return () => clearTimeout(timer);
+  }, [value]);
+  return settled === value;
+}
+
 export function Memory({ run, step, stack, go }: Moment) {
   const [isUnfolded, setUnfolded] = useState(false);
   const tallest = useMemo(() => heightAtDeepest(run), [run]);
-  const { frame_pointer, stack_pointer } = run.data.machine;
+  // While this stays the same, the diagram stays where the reader has scrolled it.
+  const scene = `${stack.at(-1)} ${run.kindAt(step)}`;
+  const hasSettled = useHasSettled(scene);
 
   const draw = (room: Size, isEnlarged: boolean) => {
     const choices = LOOKS.map((look) => columns(run, look));
     const { width, look, ...column } =
       choices.find((choice) => choice.width * READABLE_SCALE <= room.width) ?? choices.at(-1)!;
-    const scale = Math.min(
+    const wanted = Math.min(
       (room.width - 2) / width,
       Math.max(room.height / tallest, isEnlarged ? 1.3 : 0.95),
     );
+    const scale = limitScale(wanted, isEnlarged);
+
     const reader = { run, step, isUnfolded };
     const frameBoxes = stackBoxes(reader, stack);
     const frames = stackUp(frameBoxes, column.stack, TOP, 3);
-    const bottom = bottomOf(frames);
-    // The heap comes down with a tall stack, to stay in view.
-    const heapTop = look.hasHeapBelow
-      ? bottom + FOOT + TOP
-      : TOP + Math.max(0, bottom + FOOT - room.height / scale);
-    const others = stackUp(heapBoxes(reader, frameBoxes), column.heap, heapTop, 10);
-    const boxes = [...frames, ...others];
+    const end = bottomOf(frames) + FOOT;
+    // The stack's end is kept in view, and the heap comes down with it.
+    const viewTop = Math.max(0, end - room.height / scale);
+    const heapTop = TOP + (look.hasHeapBelow ? end : viewTop);
+    const boxes = [...frames, ...stackUp(heapBoxes(reader, frameBoxes), column.heap, heapTop, 10)];
     const targets = new Set(boxes.flatMap(({ box }) => pointersIn(box).map(({ to }) => to)));
-    const innermost = frames.findLast(({ box }) => box.frame)!;
 
-    const { call, layout } = innermost.box.frame!;
-    const rows = frames.flatMap((placed) => placed.rows);
-    const [sp, fp] = [layout.sp, layout.fp].map((offset) =>
-      offset === null ? undefined : rowAt(rows, call.base + offset),
-    );
-    const usesRedZone = layout.slots.some((slot) => slot.offset < layout.sp);
-    const footnote = usesRedZone
-      ? `below ${stack_pointer}: the red zone, free for a leaf to use`
-      : "↓ the stack grows down";
-
+    const isInView = ({ top, height }: PlacedBox) =>
+      top + height > viewTop && top < viewTop + room.height / scale;
+    const drawn = hasSettled || boxes.length <= BOXES_AT_ONCE ? boxes : boxes.filter(isInView);
     const content = (
       <>
         <text class="heading" x={column.stack.left} y={TOP - 8}>
           Stack: high addresses on top
         </text>
-        {hasHeap(run) && (
-          <text class="heading" x={column.heap.left} y={heapTop - 8}>
-            {heapHeading(run)}
-          </text>
-        )}
+        <text class="heading" x={column.heap.left} y={heapTop - 8}>
+          {heapHeading(run)}
+        </text>
         <g>
-          {boxes.map((placed) => (
+          {drawn.map((placed) => (
             <BoxPicture
-              key={placed.box.key}
-              placed={placed}
-              look={look}
-              targets={targets}
-              framePointerName={frame_pointer}
-              isCurrent={placed === innermost}
+              {...{ placed, look, targets }}
+              framePointerName={run.data.machine.frame_pointer}
+              isCurrent={placed.box.frame?.index === stack.at(-1)}
               onTitle={() => go(placed.box.frame?.call.first ?? step)}
               onFold={() => setUnfolded(!isUnfolded)}
             />
@@ -135,30 +162,24 @@ export function Memory({ run, step, stack, go }: Moment) {
             <Arrow {...route} />
           ))}
         </g>
-        {fp && (
-          <Pill name={frame_pointer} role="fp" x={fp === sp ? 0 : PILL_WIDTH - 4} y={middle(fp)} />
-        )}
-        {sp && <Pill name={stack_pointer} role="sp" x={PILL_WIDTH - 4} y={middle(sp)} />}
-        <text class="heading" x={column.stack.left} y={innermost.top + innermost.height + 15}>
-          {footnote}
-        </text>
+        <StackMarks run={run} frames={frames} />
         <rect
           class="focus"
           x={column.stack.left}
-          y={innermost.top}
+          y={viewTop}
           width={1}
-          height={bottom - innermost.top}
+          height={end - viewTop}
           fill="none"
         />
       </>
     );
-    return { width, height: Math.max(bottom + FOOT, bottomOf(others) + 10), content, scale };
+    return { width, height: Math.max(end, bottomOf(boxes) + 10), content, scale };
   };
 
   const fold = isUnfolded && <button onClick={() => setUnfolded(false)}>Fold</button>;
   return (
     <Panel id="memory" title="Memory" tools={fold} isDiagram>
-      <Diagram label="The stack, globals and heap" draw={draw} moment={step} />
+      <Diagram label="The stack, globals and heap" draw={draw} moment={scene} />
     </Panel>
   );
 }

@@ -156,13 +156,14 @@ export function stackBoxes(reader: Reader, stack: CallIndex[]): Box[] {
 function globalBox(reader: Reader, index: number): Box {
   const { globals, types } = reader.run.data;
   const { kind, name, address, type, function: owner } = globals[index];
-  const home = kind === "argument" ? "" : owner ? `static in ${owner}` : kind;
   // The name of an array or a struct stands once, in the title.
   const hasParts = ["array", "struct", "union"].includes(types[type].kind);
   return {
     key: `global ${index}`,
     kind: "global",
-    title: hasParts ? [name, home].filter(Boolean).join(": ") : home,
+    title: [kind !== "argument" && kind, hasParts && name, owner && `in ${owner}`]
+      .filter(Boolean)
+      .join(" "),
     tag: hex(address),
     rows: rowsOf(reader, { role: "local", name: hasParts ? "" : name, address }, type),
   };

@@ -100,7 +100,6 @@ export function Tree({ run, step, stack, go }: Moment) {
     const badgeWidth = badge.length * 6 + 6;
     return (
       <g
-        key={`${branch.call}${branch.fold ? "+" : ""}`}
         data-call={branch.call}
         style={hueOf(call.function_index)}
         class={classes("node", branch.fold ? "fold" : stateOf(branch), occurrence > 1 && "repeat")}
