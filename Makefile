@@ -1,4 +1,4 @@
-# Shortcuts that install what is missing, then call CMake. Plain CMake installs no system package.
+# Shortcuts that install what is missing, then call CMake. Plain CMake installs no package.
 
 BUILD ?= build
 JOBS ?= $(shell nproc)
@@ -14,6 +14,7 @@ ctest = ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error -R
 
 all:
 	@scripts/install-packages.sh demo
+	@scripts/install-npm.sh
 	@$(call build,$(BUILD))
 
 demo: all
@@ -22,27 +23,27 @@ demo: all
 
 test:
 	@scripts/install-packages.sh test
-	@scripts/install-npm.sh .
+	@scripts/install-npm.sh
 	@$(call build,$(BUILD),-DCAIRN_TESTS=ON)
 	@$(call ctest,$(BUILD))
 
 sanitize:
 	@scripts/install-packages.sh test sanitize
-	@scripts/install-npm.sh .
+	@scripts/install-npm.sh
 	@$(call build,$(BUILD)-sanitize,-DCAIRN_TESTS=ON -DCAIRN_SANITIZE=ON -DCMAKE_C_COMPILER=clang)
 	@$(call ctest,$(BUILD)-sanitize)
 
 # FILES="..." picks files.
 lint:
 	@scripts/install-packages.sh test lint
-	@scripts/install-npm.sh .
+	@scripts/install-npm.sh
 	@$(call configure,$(BUILD)-lint,-DCAIRN_TESTS=ON '-DCAIRN_BENCH=*')
 	@scripts/lint.sh $(BUILD)-lint $(strip $(FILES))
 
 # ONLY=TOPIC picks one folder of bench/. Only the table goes to standard output.
 bench:
 	@scripts/install-packages.sh bench >&2
-	@scripts/install-npm.sh . >&2
+	@scripts/install-npm.sh >&2
 	@{ $(call build,$(BUILD)-bench,'-DCAIRN_BENCH=$(or $(ONLY),*)'); } >&2
 	@BUILD_DIR=$(BUILD)-bench bench/run.sh $(ONLY)
 

@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# install-npm.sh FOLDER [OPTION...]: runs `npm ci` there, unless it has the lock file's packages.
+# Runs `npm ci`, unless node_modules has the lock file's packages. If that cannot be done, it says
+# so and lets the build go on.
 set -euo pipefail
+cd "$(dirname "$0")/.."
 
-root=$(realpath "$(dirname "$0")/..")
-cd "$1"
-shift
-cmp -s "$root/package-lock.json" node_modules/.installed.json && exit
-[[ . -ef $root ]] || cp "$root"/package{,-lock}.json .
+cmp -s package-lock.json node_modules/.installed.json && exit
 echo "Installing the npm packages in $PWD/node_modules"
-"${NPM:-npm}" ci --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error "$@"
-cp "$root/package-lock.json" node_modules/.installed.json
+if npm ci --ignore-scripts --prefer-offline --no-audit --no-fund --loglevel=error; then
+    cp package-lock.json node_modules/.installed.json
+else
+    echo "npm ci failed, so cairn show and cairn view will not write pages" >&2
+fi

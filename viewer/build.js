@@ -1,13 +1,12 @@
-// build.js FOLDER: bundles both pages with the packages in FOLDER/node_modules, and writes them
-// there as bundle.c, beside the licences of the packages that they hold.
+// build.js FOLDER: bundles both pages, and writes them there as bundle.c, beside the licences of
+// the packages that they hold.
 import { readFileSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import esbuild from "esbuild";
 
 const folder = resolve(process.argv[2]);
-const modules = join(folder, "node_modules");
-const esbuild = createRequire(join(folder, "package.json"))("esbuild");
+const modules = fileURLToPath(new URL("../node_modules", import.meta.url));
 const allPackages = new Set();
 
 function licences(packages) {
@@ -18,8 +17,6 @@ function licences(packages) {
 function bundle(page) {
   const { outputFiles, metafile } = esbuild.buildSync({
     entryPoints: [fileURLToPath(new URL(`src/${page}/main.tsx`, import.meta.url))],
-    absWorkingDir: folder,
-    nodePaths: [modules],
     outdir: folder,
     bundle: true,
     minify: true,

@@ -38,8 +38,8 @@ static bool holds_something_else(const char *name)
 void check_page_can_be_written(const char *name)
 {
     if (!*show_bundle)
-        fail("this cairn cannot write pages, as it was built without Node.js and npm: "
-             "install them (on Debian: nodejs npm), then run cmake and build again");
+        fail("this cairn was built without its pages, which need Node.js and npm: run `npm ci` (or "
+             "`make`) in its source folder, then build again. show --text and --json need neither");
     if (strcmp(name, "-") != 0 && holds_something_else(name))
         fail("%s is not a page that cairn wrote: remove it, or name another file with -o", name);
 }

@@ -50,7 +50,7 @@ test_the_browser_opens_only_where_there_is_one() {
 
 # The command is linked again with the empty bundle that such a build makes.
 test_without_node() {
-    succeed cmake -S "$SOURCE_DIR" -B . -G Ninja -DCAIRN_NODE= -DCAIRN_NPM=
+    succeed cmake -S "$SOURCE_DIR" -B . -G Ninja -DCAIRN_NODE=
     expect_match stderr 'will not write pages'
     succeed cmake --build . --target cairn_viewer
     local link
@@ -60,7 +60,7 @@ test_without_node() {
     succeed ./cairn report "$SCRATCH/run.rec"
     run ./cairn view "$SCRATCH/run.rec"
     expect_status 1
-    expect_match stderr 'built without Node.js'
+    expect_match stderr 'built without its pages.*npm ci'
 }
 
 run_tests "$@"

@@ -51,6 +51,7 @@ async function stepThrough(count) {
       frames: all(".frame .title .name").map((title) => title.textContent.split("(")[0]),
       calls: all("#tree .node:not(.future)").length,
       sp: pointedAt(".sp"),
+      brokenLinks: all(".saved_frame_pointer .dangling").length,
       cells: all(":is(.frame, .block, .global) .cell").map((cell) => [
         Number(cell.dataset.address),
         cell.firstChild.textContent,
@@ -81,6 +82,7 @@ function assertSteps(seen, { steps, calls, layouts, cells, values }) {
       frames: frames.length > 11 ? [...frames.slice(0, 2), ...frames.slice(-8)] : frames,
       calls: calls.filter(({ first }) => first <= step).length,
       sp: (call.base + layouts[steps.layout[step]].sp).toString(16).slice(-4),
+      brokenLinks: 0,
       cells: shown.cells.map(([address]) => [address, memory.get(address) ?? "not assigned"]),
     });
   });

@@ -19,7 +19,8 @@ function listed(items: string[], joint: string): string {
 }
 
 const callerOf = (run: Run, call: Call) =>
-  call.via ?? (call.parent === null ? "The C library" : run.data.calls[call.parent].function);
+  call.via?.replace(/^signal (.*)/, "For $1, the kernel") ??
+  (call.parent === null ? "The C library" : run.data.calls[call.parent].function);
 
 function passing(run: Run, { call }: Frame): string {
   const registers = run.data.functions[call.function_index].args_in;
