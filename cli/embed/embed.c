@@ -8,6 +8,7 @@
 #include "io/message.h"
 #include "io/output.h"
 #include "symbols/survey.h"
+#include "symbols/table.h"
 
 #include <errno.h>
 #include <libdeflate.h>
@@ -44,8 +45,8 @@ static void require_same_build(binary *program, binary *debug)
     }
 }
 
-/* A table that lacks part of the program must not pass for a whole one. */
-static void require_debug_data(binary *debug)
+/* Returns whether the data is whole, and says what it lacks if not. */
+static bool require_debug_data(binary *debug)
 {
     debug_survey survey = survey_binary(debug);
     bool is_damaged = false;
@@ -64,8 +65,9 @@ static void require_debug_data(binary *debug)
                 path, survey.missing_split_units, survey.missing_split_name);
     if (survey.lacks_supplement)
         message("%s: the table lacks names, since the file that dwz made was not found", path);
-    if (is_damaged)
+    else if (is_damaged)
         message("%s: the table lacks what is damaged", path);
+    return !survey.missing_split_units && !survey.lacks_supplement && !is_damaged;
 }
 
 /* Returns NULL if the data is in that very file already. */
@@ -136,7 +138,8 @@ void embed_table(const char *path, const embed_settings *settings)
     if (debug != program)
         require_same_build(program, debug);
     buffer note = binary_debug_info(debug) ? build_table_note(file, debug) : (buffer){0};
-    require_debug_data(debug);
+    if (!require_debug_data(debug) && binary_table(program))
+        fail("keeping the table that %s has, which may be the only whole one", path);
     added[0].content = (bytes){note.data, note.size};
     replace_file(path, file, debug, added, &changes);
     buffer_deinit(&note);

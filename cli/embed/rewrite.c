@@ -105,7 +105,7 @@ const char *rewrite_obstacle(const elf_file *file, const section_changes *change
     uint64_t moved_size = 0;
     for (size_t i = 1; i < file->section_count; i++) {
         Elf64_Shdr section = elf_section(file, i);
-        if ((section.sh_flags & SHF_EXECINSTR) && section.sh_type == SHT_NOBITS)
+        if ((section.sh_flags & SHF_EXECINSTR) && stored_size(&section) != section.sh_size)
             return "it is a debug file: name the program, and this file with --from";
         if ((section.sh_flags & SHF_ALLOC) &&
             replacement_of(changes, elf_section_name(file, &section)))

@@ -160,6 +160,8 @@ buffer build_table_note(const elf_file *file, binary *debug)
 {
     table_job job = {.debug = debug, .landmarks = find_landmarks(debug)};
     share_out_code(&job, file);
+    if (!job.shares.count)
+        fail("%s has no code to describe", binary_path(debug));
     encode_in_parallel(&job);
     buffer note = make_note(&job, file);
     for (size_t i = 0; i < job.shares.count; i++) {

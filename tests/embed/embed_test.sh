@@ -151,6 +151,28 @@ test_errors_leave_everything_untouched() {
     (trap '' XFSZ && ulimit -f 8 && refused 'cannot write' --strip app)
 }
 
+test_a_whole_table_is_not_replaced_by_part_of_one() {
+    g++ -O2 -g -gsplit-dwarf "$source" -o app
+    succeed cairn embed --strip app
+    rm ./*.dwo
+    refused 'keeping the table that app has' app
+}
+
+test_files_without_code() {
+    echo 'int data = 1;' | gcc -g -shared -nostdlib -xc - -o data.so
+    refused 'data.so has no code' data.so
+
+    # .text becomes a section of type SHT_NULL, with 2^56 more bytes.
+    local header number
+    cp "$SCRATCH/built" app
+    header=$(readelf -h app | awk '/Start of section headers/ { print $5 }')
+    number=$(readelf -SW app | sed -nE 's/^ *\[ *([0-9]+)\] \.text .*/\1/p')
+    printf '\0' | dd of=app bs=1 seek=$((header + number * 64 + 4)) conv=notrunc status=none
+    printf '\1' | dd of=app bs=1 seek=$((header + number * 64 + 39)) conv=notrunc status=none
+    [[ $BUILD_SANITIZE ]] || ulimit -v 500000
+    refused 'cannot embed in app' app
+}
+
 test_a_damaged_table_gives_fewer_details() {
     local offset size seed
     cp "$SCRATCH/built" whole && cairn embed --strip whole && rm whole.debug
