@@ -11,7 +11,7 @@ enum {
     TRAMPOLINE_ALIGNMENT = 16,
     /* Addresses of one module that lie further apart than this are from different runs. */
     LARGEST_MODULE = 256 * 1024 * 1024,
-    MAX_SPACES_IN_PATH = 8,
+    MAX_GAPS_IN_PATH = 8,
 };
 
 typedef struct frames {
@@ -33,7 +33,7 @@ static span after_last(span text, const char *separator)
 /* In glibc's lines the prefix runs into the path. */
 static span short_path(const line_facts *facts)
 {
-    return facts->kind == LINE_GLIBC ? after_last(facts->module, " ") : facts->module;
+    return facts->kind == LINE_GLIBC ? after_prefix(facts->module) : facts->module;
 }
 
 /* Sanitizers print the address of the instruction before. */
@@ -139,18 +139,19 @@ static log_module *module_of_file(span folder, span name, const char *ending)
     return found;
 }
 
-/* A path may hold spaces, so of glibc's line it is the longest ending that names a file. */
+/* A path may hold spaces or colons, so of glibc's line it is the longest ending that names a file.
+ */
 static log_module *module_at_logged_path(const line_facts *facts)
 {
     log_module *longest = NULL;
     span before = facts->module;
-    for (int spaces = 0; spaces <= MAX_SPACES_IN_PATH; spaces++) {
-        const char *gap = facts->kind == LINE_GLIBC ? span_find_last(before, " ") : NULL;
-        span path = span_between(gap ? gap + 1 : before.text, span_end(facts->module));
+    for (int gaps = 0; gaps <= MAX_GAPS_IN_PATH; gaps++) {
+        const char *start = facts->kind == LINE_GLIBC ? after_prefix(before).text : before.text;
+        span path = span_between(start, span_end(facts->module));
         longest = module_of_file(span_of(""), path, "") ?: longest;
-        if (!gap)
+        if (start == before.text)
             break;
-        before = span_between(before.text, gap);
+        before = span_between(before.text, start - 1);
     }
     return longest;
 }

@@ -1,5 +1,14 @@
 #include "logs/syntax.h"
 
+span after_prefix(span text)
+{
+    static const char ends[] = " \t:]|=";
+    const char *start = span_end(text);
+    while (start > text.text && !memchr(ends, start[-1], strlen(ends)))
+        start--;
+    return span_between(start, span_end(text));
+}
+
 /* backtrace_symbols writes `./app(main+0x31) [0x55c5]`, `./app(+0x11a9) [0x55c5]` or
  * `./app() [0x401196]`. backtrace_symbols_fd leaves out the space, and the empty parentheses.
  * Nothing marks where the path begins, so `module` holds the prefix too. */
@@ -19,12 +28,12 @@ bool parse_glibc_line(span text, line_facts *facts)
             return false;
         rest = span_between(rest.text, opening);
     }
-    if (!rest.size || ends_with(rest, " "))
+    span path = after_prefix(rest);
+    if (!path.size)
         return false;
-    const char *space = span_find_last(rest, " ");
     facts->kind = LINE_GLIBC;
     facts->module = rest;
-    facts->body = span_between(space ? space + 1 : text.text, span_end(text));
+    facts->body = span_between(path.text, span_end(text));
     return true;
 }
 

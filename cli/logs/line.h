@@ -13,6 +13,8 @@ typedef struct log_line {
     struct log_line *next; /* in the log */
     uint64_t position;     /* of its first byte in the log */
     size_t size;           /* with its ending */
+    /* If it stands in a string: that string's place in those bytes. The rest is about its text. */
+    size_t quoted_at, quoted_size;
     span prefix, body, suffix, ending;
     line_facts facts; /* its spans are free of colour codes */
     sender sender;

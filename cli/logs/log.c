@@ -1,7 +1,9 @@
 #include "logs/log.h"
 
+#include "io/clock.h"
 #include "io/message.h"
 #include "io/output.h"
+#include "logs/quoted.h"
 #include "logs/rewrite.h"
 #include "logs/scan.h"
 
@@ -9,7 +11,6 @@
 #include <poll.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -18,6 +19,7 @@ enum {
     MAX_JSON_LINE = 32 * 1024 * 1024,
     MAX_HELD_BYTES = 16 * 1024 * 1024,
     MAX_HELD_LINES = 100000,
+    MAX_QUOTING = 2, /* a JSON logger's line in Docker's file */
     TICK_MS = 50,
 };
 
@@ -26,6 +28,8 @@ static const char byte_order_mark[] = "\xef\xbb\xbf";
 typedef struct log_copy {
     int fd;
     const char *name;
+    writer *out;
+    int quoting;    /* how many strings it lies in */
     buffer window;  /* the bytes of the log from `start` on */
     uint64_t start; /* these are positions in the log */
     uint64_t written, scanned;
@@ -48,19 +52,29 @@ static uint64_t position_of(const log_copy *copy, const char *text)
 
 static void pass_up_to(log_copy *copy, uint64_t position)
 {
-    write_bytes(standard_output, text_at(copy, copy->written), (size_t)(position - copy->written));
+    write_bytes(copy->out, text_at(copy, copy->written), (size_t)(position - copy->written));
     copy->written = position;
+}
+
+static void write_replacement(log_copy *copy, const log_line *line)
+{
+    pass_up_to(copy, line->position);
+    span old = {text_at(copy, line->position), line->size};
+    span replacement = {line->replacement, line->replacement_size};
+    if (line->quoted_size)
+        write_each_quoted(copy->out, old, (span){old.text + line->quoted_at, line->quoted_size},
+                          replacement);
+    else
+        write_span(copy->out, replacement);
+    copy->written += line->size;
 }
 
 static void write_settled(log_copy *copy)
 {
     while (copy->held && copy->held->is_settled) {
         log_line *line = copy->held;
-        if (line->replacement) {
-            pass_up_to(copy, line->position);
-            write_bytes(standard_output, line->replacement, line->replacement_size);
-            copy->written += line->size;
-        }
+        if (line->replacement)
+            write_replacement(copy, line);
         copy->held = line->next;
         copy->held_count--;
         log_line_release(line);
@@ -87,6 +101,60 @@ static void take_json_line(log_copy *copy, span text)
     writer_deinit(&out);
 }
 
+static void follow(log_copy *copy, log_line *line)
+{
+    hold(copy, line);
+    traces_add(&copy->traces, line, (log_clock){line->position, copy->waited_ms});
+}
+
+static void finish(log_copy *copy);
+
+/* A string with whole traces is a log of its own. */
+static void take_quoted_log(log_copy *copy, span literal, buffer text)
+{
+    char storage[1024], quoted_storage[1024];
+    writer out = writer_to_memory(storage, sizeof storage);
+    log_copy inner = {
+        .out = &out, .quoting = copy->quoting + 1, .window = text, .held_end = &inner.held};
+    finish(&inner);
+    span resolved = {allocated(writer_text(&out)), out.size};
+    if (!span_equal(resolved, (span){text.data, text.size})) {
+        writer quoted = writer_to_memory(quoted_storage, sizeof quoted_storage);
+        write_quoted(&quoted, resolved);
+        hold(copy, log_line_replaced(position_of(copy, literal.text), literal.size,
+                                     (span){allocated(writer_text(&quoted)), quoted.size}));
+        writer_deinit(&quoted);
+    }
+    writer_deinit(&out);
+}
+
+/* False if none of the line's strings has been taken for a trace, or for one line of one. */
+static bool take_quoted_traces(log_copy *copy, span text, size_t ending_size)
+{
+    static buffer strings[MAX_QUOTING];
+    buffer *string = &strings[copy->quoting];
+    bool has_taken = false;
+    for (span rest = text, literal; take_quoted(&rest, &literal, string);) {
+        span inner = {string->data, string->size};
+        take_end(&inner, "\n");
+        take_end(&inner, "\r");
+        log_line *line;
+        if (span_find(inner, "\n") || span_find(inner, "\\n") ||
+            span_find(inner, JSON_REPORT_MARK)) {
+            take_quoted_log(copy, literal, *string);
+            has_taken = true;
+        } else if (!has_taken && (line = log_line_new(inner, string->size - inner.size,
+                                                      position_of(copy, text.text)))) {
+            line->size = text.size + ending_size;
+            line->quoted_at = (size_t)(literal.text - text.text);
+            line->quoted_size = literal.size;
+            follow(copy, line);
+            return true;
+        }
+    }
+    return has_taken;
+}
+
 static void take_line(log_copy *copy, span text, size_t ending_size)
 {
     take_start(&text, byte_order_mark);
@@ -95,12 +163,16 @@ static void take_line(log_copy *copy, span text, size_t ending_size)
         take_json_line(copy, text);
         return;
     }
-    uint64_t position = position_of(copy, text.text);
-    log_line *line = text.size <= MAX_TEXT_LINE ? log_line_new(text, ending_size, position) : NULL;
-    if (line) {
-        hold(copy, line);
-        traces_add(&copy->traces, line, (log_clock){position, copy->waited_ms});
+    if (text.size > MAX_TEXT_LINE ||
+        (copy->quoting < MAX_QUOTING && take_quoted_traces(copy, text, ending_size)))
+        return;
+    if (span_find(text, "#012    [cairn-module/")) {
+        message_once("rsyslog has joined the lines of a trace: part them with sed 's/#012/\\n/g'");
+        return;
     }
+    log_line *line = log_line_new(text, ending_size, position_of(copy, text.text));
+    if (line)
+        follow(copy, line);
 }
 
 static const char *after_last(const char *from, const char *end, char wanted)
@@ -166,11 +238,12 @@ static void settle(log_copy *copy)
         flush_standard_output();
 }
 
-static uint64_t now_ms(void)
+/* Takes what is left of the window as the end of the log. */
+static void finish(log_copy *copy)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+    take_lines(copy, text_at(copy, copy->scanned), text_at(copy, copy->start + copy->window.size));
+    traces_close_all(&copy->traces);
+    write_settled(copy);
 }
 
 static void await_input(log_copy *copy)
@@ -179,10 +252,10 @@ static void await_input(log_copy *copy)
     while (poll(&input, 1, 0) == 0) {
         settle(copy);
         flush_standard_output();
-        uint64_t before = now_ms();
+        double before = seconds_now();
         poll(&input, 1, copy->held ? TICK_MS : -1);
         /* Time that we spent stopped is not the writer's silence. */
-        copy->waited_ms += MIN(now_ms() - before, TICK_MS);
+        copy->waited_ms += (uint64_t)MIN((seconds_now() - before) * 1000, TICK_MS);
     }
 }
 
@@ -215,6 +288,9 @@ static void warn_if_not_text(const char *name, span start)
         {"\xff\xfe", "UTF-16: convert it with iconv -f UTF-16 -t UTF-8"},
         {"\xfe\xff", "UTF-16: convert it with iconv -f UTF-16 -t UTF-8"},
         {"\x1f\x8b", "compressed: pass it through zcat"},
+        {"\x28\xb5\x2f\xfd", "compressed: pass it through zstdcat"},
+        {"\3757zXZ", "compressed: pass it through xzcat"},
+        {"LPKSHHRH", "a binary journal: read it with journalctl --file"},
         {"\177ELF", "a program, not a log: name it with -e or --explain"},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
@@ -233,15 +309,13 @@ static void refuse_own_output(int fd, const char *name)
 void resolve_log(int fd, const char *name)
 {
     refuse_own_output(fd, name);
-    log_copy copy = {.fd = fd, .name = name, .held_end = &copy.held};
+    log_copy copy = {.fd = fd, .name = name, .out = standard_output, .held_end = &copy.held};
     for (const char *fresh; (fresh = read_more(&copy));) {
         if (position_of(&copy, fresh) == 0)
             warn_if_not_text(name, (span){fresh, copy.window.size});
         scan(&copy, fresh);
         settle(&copy);
     }
-    take_lines(&copy, text_at(&copy, copy.scanned), text_at(&copy, copy.start + copy.window.size));
-    traces_close_all(&copy.traces);
-    write_settled(&copy);
+    finish(&copy);
     buffer_deinit(&copy.window);
 }

@@ -17,6 +17,7 @@ static inline block marks_at(const char *text)
 {
     block first = block_at(text), second = block_at(text + 1), third = block_at(text + 2);
     block hex_follows = (second == '0') & (third == 'x');
+    block quote_follows = (third == '"') | (third == '\\');
     block marks = (first == '#') & ((second & ~0xf) == '0');                /* #3 */
     marks |= (first == '+') & hex_follows;                                  /* main+0x31 */
     marks |= (first == '[') & (hex_follows | (block_at(text + 17) == ']')); /* glibc, jcl */
@@ -24,8 +25,8 @@ static inline block marks_at(const char *text)
     marks |= (first == 't') & (second == ']');                              /* left out] */
     marks |= (first == 't') & (third == '0') & (block_at(text + 3) == 'x'); /* at 0x11c9 */
     marks |= (first == ':') & (second == 'l');                              /* :line 9 */
-    marks |= (first == 'e') & (second == ' ') & (third == '"');             /* File " */
-    marks |= (first == 'd') & (second == 's') & (third == '"');             /* "threads" */
+    marks |= (first == 'e') & (second == ' ') & quote_follows;              /* File " */
+    marks |= (first == 'd') & (second == 's') & quote_follows;              /* "threads" */
     return marks;
 }
 

@@ -49,6 +49,9 @@ bool parse_own_line(span text, line_facts *facts);
 bool parse_glibc_line(span text, line_facts *facts);
 bool parse_sanitizer_line(span text, line_facts *facts);
 
+/* What follows the last character that may end a log's prefix. */
+span after_prefix(span text);
+
 /* Finds the "#3 " of a numbered frame: sets the number, style and body, and returns the rest. */
 bool find_frame_number(span text, line_facts *facts, span *rest);
 

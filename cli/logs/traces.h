@@ -39,8 +39,11 @@ void traces_add(open_traces *open, log_line *line, log_clock now);
 void traces_close_finished(open_traces *open, log_clock now);
 void traces_close_all(open_traces *open);
 
-/* Whether a line from `from` can be part of the trace. */
+/* Whether a line from `from` can be part of the trace. Of a message with several lines, the journal
+ * gives only the first a prefix. */
 static inline bool trace_admits(const log_trace *trace, sender from)
 {
-    return trace->sender.pid == from.pid && (trace->sender.hash == from.hash || !trace->is_steady);
+    if (trace->is_steady)
+        return trace->sender.pid == from.pid && trace->sender.hash == from.hash;
+    return trace->sender.pid == from.pid || !from.hash;
 }

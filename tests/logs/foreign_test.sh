@@ -71,6 +71,16 @@ test_glibc_with_a_space_in_the_path() {
     expect_glibc_frames
 }
 
+test_glibc_right_after_a_prefix() {
+    local prefix
+    build gcc -O2
+    trace_of ./app handle >log
+    for prefix in '\t' 'ERROR:' '[bt]' '09:30:00|'; do
+        sed "s/^/$prefix/" log | succeed cairn resolve --debug-path symbols
+        expect_glibc_frames
+    done
+}
+
 test_a_rebuilt_program_is_refused() {
     build gcc -O2
     trace_of ./app handle >old

@@ -33,6 +33,33 @@ test_prefixes_line_ends_and_colours() {
     survives '1s/^/\xef\xbb\xbf/'
 }
 
+# quoted JQ_OPTIONS FILTER: the log is resolved as the text that jq has put in its strings.
+quoted() {
+    local style
+    for style in default python dotnet jcl json; do
+        jq "$@" "$SCRATCH/old.$style.raw" | succeed "${resolve[@]}"
+        expect_same stdout <(jq "$@" "$SCRATCH/old.$style")
+        expect_no_match stderr 'left raw'
+    done
+}
+
+test_traces_in_strings() {
+    local docker='{log: (. + "\n"), stream: "stderr", time: "2027-01-02T09:30:00.123456789Z"}'
+    quoted -Rc "$docker"
+    quoted -Rc '{_PID: "41", _CMDLINE: "app #1", MESSAGE: ("\u001b[31m" + . + "\u001b[0m")}'
+    quoted -Rr '"level=error msg=\(tojson) pid=41"'
+    quoted -Rsc '{error: "failed", stack: ., again: .}'
+    quoted -Rsc "{stack: .} | tojson | $docker"
+}
+
+test_a_trace_as_one_syslog_message() {
+    local journal='1s/^/Jan  2 09:30:00 host app[41]: /; 1!s/^/                              /'
+    sed "$journal" "$raw" | succeed "${resolve[@]}"
+    expect_same stdout <(sed "$journal" "$resolved")
+    sed -z 's/\n/#012/g' "$raw" | succeed "${resolve[@]}"
+    expect_match stderr 'rsyslog has joined'
+}
+
 # mix SEED PREFIX_FORMAT FILE...: shuffles the files' lines together, in order, with junk between.
 mix() {
     awk -v seed="$1" -v prefix="$2" '
@@ -218,6 +245,8 @@ test_wrong_input_is_named() {
     expect_match stderr '^cairn: cannot read --debug-path missing'
     iconv -t UTF-16 "$raw" | succeed cairn resolve
     expect_match stderr 'standard input is UTF-16'
+    xz <"$raw" | succeed cairn resolve
+    expect_match stderr 'pass it through xzcat'
     cp "$raw" log
     run bash -c 'cairn resolve log >>log'
     expect_status 1
