@@ -8,6 +8,7 @@ import { handleKey, useRoom } from "../shared/page";
 import { Panel } from "../shared/Panel";
 import { classes, counted, grouped, printable } from "../shared/text";
 import type { Moment, Run } from "./model";
+import "./source.css";
 
 Prism.manual = true;
 

@@ -39,17 +39,26 @@ export function Timeline(selection: Selection) {
   const note = shortest
     ? `${isTimed ? "calls" : "subtrees"} under ${amount(shortest)} are merged`
     : "";
-  const tools = lanes.length > 1 && (
-    <select
-      aria-label="Thread"
-      onChange={(event) => setThread(event.currentTarget.selectedIndex - 1)}
-      value={thread}
-    >
-      <option value={-1}>All {grouped(lanes.length)} threads</option>
-      {lanes.map((lane, index) => (
-        <option value={index}>{fit(lane.title, 50)}</option>
-      ))}
-    </select>
+  const chooseThread = (index: number) => {
+    const outermost = lanes[index]?.rows[0];
+    setThread(index);
+    setExtent(outermost ? within(whole, [outermost[0].start, outermost.at(-1)!.end]) : whole);
+  };
+  const tools = useMemo(
+    () =>
+      lanes.length > 1 && (
+        <select
+          aria-label="Thread"
+          value={thread}
+          onChange={(event) => chooseThread(event.currentTarget.selectedIndex - 1)}
+        >
+          <option value={-1}>All {grouped(lanes.length)} threads</option>
+          {lanes.map((lane, index) => (
+            <option value={index}>{fit(lane.title, 50)}</option>
+          ))}
+        </select>
+      ),
+    [thread],
   );
 
   const heights = useCallback((columns: number) => stackSizes(shown, whole, columns), [shown]);

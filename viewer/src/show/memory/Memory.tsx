@@ -5,6 +5,7 @@ import { largest } from "../../shared/numbers";
 import type { Size } from "../../shared/page";
 import { Diagram, Panel, limitScale } from "../../shared/Panel";
 import { ADVANCE } from "../../shared/text";
+import "./memory.css";
 import type { Moment, Run } from "../model";
 import { heapBoxes, pointersIn, stackBoxes } from "./boxes";
 import { BoxPicture, type Look, VALUE_WIDTH, OFFSET_WIDTH, addressText } from "./BoxPicture";

@@ -9,6 +9,7 @@ import { type Repeats, findRepeats } from "../repeats";
 import { briefValue } from "../signature";
 import { type Arrangement, type Placed, arrange, linkPath } from "./arrange";
 import { type Branch, MOST_CALLS_IN_WHOLE_TREE, treeAround, wholeTree } from "./branches";
+import "./tree.css";
 
 const FONT = 13;
 
