@@ -53,7 +53,7 @@ static void write_heat(writer *out, unsigned heat)
     const int *from = stops[heat > 500], *to = stops[1 + (heat > 500)];
     write_char(out, '#');
     for (size_t i = 0; i < COUNT_OF(stops[0]); i++)
-        write_hex(out, (uint64_t)(from[i] + (to[i] - from[i]) * far / 500), 2);
+        write_format(out, "%02x", (unsigned)(from[i] + (to[i] - from[i]) * far / 500));
 }
 
 static void write_node(writer *out, const profile *sums, uint32_t index, uint64_t hottest)

@@ -60,7 +60,7 @@ typedef enum note_state { NOTE_FREE, NOTE_CLAIMED, NOTE_POSTED, NOTE_ANSWERED } 
 typedef struct module_note {
     _Atomic uint32_t state;
     uint32_t number;
-    int32_t pid;
+    int32_t pid; /* 0 if it is in another PID namespace */
     uint32_t build_id_size;
     uint8_t build_id[MAX_BUILD_ID_SIZE];
     char path[PATH_MAX];

@@ -18,6 +18,9 @@ static int channel_id = -1;
 static uint64_t channel_token;
 static _Atomic(uint8_t *) segments[MAX_SEGMENTS];
 
+static _Thread_local int32_t pid, tid;
+static _Thread_local bool has_foreign_ids;
+
 void link_read_setting(void)
 {
     /* The loader may call the program's own malloc before there is an environment. */
@@ -121,8 +124,6 @@ static uint8_t *chunk_data(uint32_t index)
 
 static void describe_thread(chunk_head *head, uint32_t *thread)
 {
-    static _Thread_local int32_t pid, tid;
-    static _Thread_local bool has_foreign_ids;
     head->is_first = *thread == 0;
     if (head->is_first) {
         *thread = ++shared->threads;
@@ -174,9 +175,9 @@ void chunk_seal(chunk full, uint32_t size, uint32_t flags)
 
 void announce_exit(void)
 {
-    int32_t pid = getpid();
+    int32_t own = getpid();
     for (uint32_t i = 0; shared && i < shared->chunk_count; i++)
-        if (shared->chunks[i].state == CHUNK_OPEN && shared->chunks[i].pid == pid)
+        if (shared->chunks[i].state == CHUNK_OPEN && shared->chunks[i].pid == own)
             shared->chunks[i].exit_ticks = read_ticks();
 }
 
@@ -201,7 +202,7 @@ static uint32_t announce_module(const module *loaded)
         loaded->build_id.size <= MAX_BUILD_ID_SIZE ? (uint32_t)loaded->build_id.size : 0;
     if (note->build_id_size)
         memcpy(note->build_id, loaded->build_id.data, note->build_id_size);
-    note->pid = getpid();
+    note->pid = has_foreign_ids ? 0 : pid;
     note->state = NOTE_POSTED;
     if (!WAIT_UNTIL(note->state == NOTE_ANSWERED))
         return 0;

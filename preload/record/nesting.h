@@ -32,5 +32,5 @@ INLINE bool returns_from_top(const shadow_frame *top, const hook_call *call)
 }
 
 /* These take a hook_call, and record it whatever has happened since the last. */
-void record_entry(thread *self, void *call);
-void record_return(thread *self, void *call);
+void record_entry(thread *self, void *argument);
+void record_return(thread *self, void *argument);

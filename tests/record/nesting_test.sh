@@ -115,7 +115,7 @@ unfold() {
 
 check_random_calls() {
     build random_calls.c "$@"
-    record --no-time ./random_calls "${CALLS:-15000}" $RANDOM
+    record --no-time ./random_calls "${CALLS:-15000}" "$RANDOM"
     mv stdout expected
     cairn tree --no-fold | sed 's/ (did not return)//' >actual
     cmp actual expected

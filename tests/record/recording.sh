@@ -3,7 +3,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../harness/harness.sh"
 
 PROGRAMS=$SUITE_DIR/programs
-EXAMPLES=$SOURCE_DIR/examples/record
+export EXAMPLES=$SOURCE_DIR/examples/record
 unset COLUMNS CC CFLAGS
 
 # build SOURCE [FLAG...]: instruments it, with $COMPILER or gcc, as ./NAME.
@@ -52,8 +52,9 @@ expect_tree() {
 
 # Self times add up to the whole, which no function's total exceeds.
 expect_sound_times() {
-    expect_equal "$(query '.total_ns as $all | ([.functions[].self_ns] | add) == $all and
-        all(.functions[]; .self_ns <= .total_ns and .total_ns <= $all)')" true 'sound times'
+    expect_equal "$(query '([.functions[].self_ns] | add) == .total_ns and
+        ([.functions[].total_ns] | max) <= .total_ns and
+        all(.functions[]; .self_ns <= .total_ns)')" true 'sound times'
 }
 
 # on_terminal COLUMNS COMMAND: leaves all that the terminal was sent in stdout.

@@ -82,6 +82,22 @@ test_libraries_that_take_turns_at_one_address() {
     expect_tree --function run <<<$'run\n  red\nrun\n  sky\nrun\n  red'
 }
 
+# Each is killed while it waits for the recorder, which is stopped, to answer its first question.
+test_processes_that_die_while_they_wait() {
+    cat >script <<END
+for round in 1 2 3; do
+    kill -STOP \$PPID
+    for i in 1 2 3 4 5 6 7 8; do timeout -s KILL 0.3 $LIFE work 1 & done
+    wait
+    kill -CONT \$PPID
+    sleep 0.1
+done 2>/dev/null
+$LIFE work 7
+END
+    record sh script
+    expect_calls step=7
+}
+
 test_a_process_that_outlives_the_program() {
     cairn record "$LIFE" daemon >stdout 2>stderr &
     wait_until grep -q 'left running' stderr
@@ -100,12 +116,7 @@ test_an_unrecorded_process_does_not_hold_the_recorder() {
 expect_end() {
     run cairn record "$LIFE" "${@:2}"
     expect_status "$1"
-    expect_whole_start
-}
-
-expect_whole_start() {
-    expect_tree <<<$'main (unfinished)\n  end (unfinished)\n    work\n      step (50000 times)' \
-        --depth 4 "$@"
+    expect_tree <<<$'main (unfinished)\n  end (unfinished)\n    work\n      step (50000 times)'
 }
 
 test_sudden_ends() {
@@ -127,7 +138,7 @@ start_job() {
 
 end_job() {
     status=0
-    wait $job 2>/dev/null || status=$?
+    wait "$job" 2>/dev/null || status=$?
     expect_status "$1"
 }
 

@@ -16,8 +16,7 @@ try {
       const [total, , name] = await row.locator("td").allTextContents();
       console.log(file, name, total.split(" ")[0]);
     }
-    for (const text of complaints.filter((each) => /frame|event/i.test(each)))
-      console.error(text);
+    for (const text of complaints.filter((each) => /frame|event/i.test(each))) console.error(text);
   }
 } finally {
   await browser.close();

@@ -4,8 +4,9 @@
 #include "io/message.h"
 #include "symbols/resolve.h"
 
+#include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
+#include <signal.h>
 #include <stdlib.h>
 
 enum { MAX_INLINED = 256 };
@@ -177,6 +178,15 @@ static void define_site(namer *names, site_note *note)
     free(name);
 }
 
+/* Or a few processes that were killed while they waited would leave none for the others. Once its
+ * process is known to be gone, nobody else can change a note that is still answered. */
+static void reclaim_if_orphaned(module_note *note)
+{
+    int asker = note->state == NOTE_ANSWERED ? note->pid : 0;
+    if (asker > 0 && kill(asker, 0) != 0 && errno == ESRCH && note->state == NOTE_ANSWERED)
+        note->state = NOTE_FREE;
+}
+
 void answer_notes(namer *names, channel *shared, recording_file *file)
 {
     for (module_note *note = shared->module_notes; note < shared->module_notes + MODULE_NOTES;
@@ -184,6 +194,8 @@ void answer_notes(namer *names, channel *shared, recording_file *file)
         if (note->state == NOTE_POSTED) {
             note->number = module_number(names, note);
             note->state = NOTE_ANSWERED;
+        } else {
+            reclaim_if_orphaned(note);
         }
     }
     for (site_note *note = shared->site_notes; note < shared->site_notes + SITE_NOTES; note++) {
