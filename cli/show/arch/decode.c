@@ -66,7 +66,7 @@ static machine_operand reduce_operand(const machine *cpu, const ZydisDecodedOper
         reduced.kind = reduced.number == NO_REGISTER ? OPERAND_NONE : OPERAND_REGISTER;
         reduced.shift = name >= ZYDIS_REGISTER_AH && name <= ZYDIS_REGISTER_BH ? 8 : 0;
     } else if (full->type == ZYDIS_OPERAND_TYPE_MEMORY) {
-        reduced.kind = memory_kind(cpu, &full->mem);
+        reduced.kind = (uint8_t)memory_kind(cpu, &full->mem);
         reduced.number = register_number(cpu, full->mem.base);
         reduced.index = register_number(cpu, full->mem.index);
         reduced.scale = full->mem.scale;
@@ -179,7 +179,7 @@ bool decode_instruction(const machine *cpu, bytes code, uint64_t address, instru
                is_64_bit ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
     if (!ZYAN_SUCCESS(zydis.decode(&decoder, code.data, code.size, &full, operands)))
         return false;
-    *decoded = (instruction){address, full.length, operation_of(&full, operands), {{}}};
+    *decoded = (instruction){address, full.length, (uint8_t)operation_of(&full, operands), {{}}};
     for (size_t i = 0, count = 0; i < full.operand_count && count < MAX_OPERANDS; i++) {
         decoded->operands[count] = reduce_operand(cpu, &operands[i], address + full.length);
         count += i < full.operand_count_visible || decoded->operands[count].kind != OPERAND_NONE;
