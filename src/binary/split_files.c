@@ -61,17 +61,36 @@ static void *accept_unit(binary_part *file, void *skeleton)
     return unit;
 }
 
-static void *accept_package(binary_part *file, void *skeleton)
+typedef struct package_search {
+    debug_unit *skeleton;
+    binary_part *first;
+} package_search;
+
+static void *accept_package(binary_part *file, void *context)
 {
-    /* A package need not hold every unit, so it is kept for the others. */
-    accept_unit(file, skeleton);
-    return file;
+    package_search *search = context;
+    search->first = search->first ?: file;
+    return accept_unit(file, search->skeleton) ? file : NULL;
 }
 
+/* A package need not hold every unit, so if none has this one, the first is kept for the others. */
 static binary_part *find_package(binary_part *part, debug_unit *skeleton)
 {
-    const char *name = joined_text(part->owner, base_name(own_real_path(part->owner)), ".dwp", "");
-    return look_for_split_file(part, name, accept_package, skeleton);
+    binary *program = part->owner;
+    package_search search = {skeleton, NULL};
+    const char *own = base_name(own_real_path(program));
+    binary_part *found =
+        look_for_split_file(part, joined_text(program, own, ".dwp", ""), accept_package, &search);
+    /* We may have been given app.debug, whose package is app.dwp. */
+    const char *ending = strrchr(own, '.');
+    if (!found && ending && strcmp(ending, ".debug") == 0) {
+        char *name = arena_string(&program->memory, own);
+        if (name) {
+            memcpy(name + (ending - own), ".dwp", sizeof ".dwp");
+            found = look_for_split_file(part, name, accept_package, &search);
+        }
+    }
+    return found ?: search.first;
 }
 
 debug_unit *find_split_unit(debug_unit *skeleton)

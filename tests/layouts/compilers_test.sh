@@ -25,7 +25,7 @@ check_package() {
     build_sample "${@:2}"
     expect_trace
     answers app >expected
-    "$packer" -o app.dwp ./*.dwo
+    timeout 60 "$packer" -o app.dwp ./*.dwo
     rm ./*.dwo
     expect_trace
     answers app >packaged
@@ -48,14 +48,54 @@ test_versions_and_formats() {
     ((failures == 0))
 }
 
-# No tool of Debian 12 packages gcc's DWARF 5: llvm-dwp never ends, and dwp leaves the units out.
+# binutils' dwp leaves out the units of DWARF 5.
 test_package_without_the_units() {
     build_sample gcc -O2 -gdwarf-5 -gsplit-dwarf
     dwp -o app.dwp ./*.dwo
     expect_trace
 }
 
+# llvm-dwp never ends if an implicit constant comes before the abbreviation of the unit's root, as
+# in gcc's DWARF 5. So this compiler moves that abbreviation to the front.
+gcc_for_llvm_dwp() {
+    if [[ " $* " != *' -c '* ]]; then
+        gcc "$@"
+        return
+    fi
+    gcc "$@" -S -dA
+    local unit
+    for unit in main shapes; do
+        awk '/\.section/ { is_in = /\.debug_abbrev\.dwo/ }
+             is_in && /abbrev code/ { block++; first = first ? first : NR }
+             is_in && /TAG: DW_TAG_compile_unit/ { root = block }
+             { line[NR] = $0; owner[NR] = is_in ? block : 0 }
+             END {
+                 for (i = 1; i <= NR; i++) {
+                     for (j = 1; i == first && j <= NR; j++)
+                         if (owner[j] == root) print line[j]
+                     if (owner[i] != root) print line[i]
+                 }
+             }' $unit.s | gcc -gsplit-dwarf -c -x assembler - -o $unit.o
+    done
+}
+
+test_package_of_another_build_or_for_a_debug_file() {
+    build_sample gcc -O1 -gdwarf-4 -gsplit-dwarf -Dmeasure=other -Dbuild=another
+    dwp -o stale ./*.dwo
+    build_sample gcc -O2 -gdwarf-4 -gsplit-dwarf
+    mkdir symbols
+    dwp -o symbols/app.dwp ./*.dwo
+    answers app >expected
+    rm ./*.dwo
+    mv stale app.dwp
+    CAIRN_DEBUG_PATH=$PWD/symbols expect_trace
+    objcopy --only-keep-debug app symbols/app.debug
+    answers symbols/app.debug >found
+    expect_same found expected
+}
+
 test_packages() {
+    run_case 'gcc, DWARF 5' check_package llvm-dwp-19 gcc_for_llvm_dwp -O2 -gdwarf-5 -gsplit-dwarf
     run_case 'gcc, DWARF 4, dwp' check_package dwp gcc -O2 -gdwarf-4 -gsplit-dwarf
     run_case 'clang, DWARF 4' check_package llvm-dwp-19 clang -O2 -gdwarf-4 -gsplit-dwarf
     run_case 'clang, DWARF 5' check_package llvm-dwp-19 clang -O2 -gdwarf-5 -gsplit-dwarf \

@@ -95,6 +95,19 @@ END
     done
 }
 
+test_assembly_in_a_c_file_has_no_line() {
+    cat >mixed.c <<'END'
+void before(void) {}
+__asm__(".globl bare; .type bare, @function; bare: ud2; .size bare, . - bare");
+void bare(void);
+int main(void) { bare(); }
+END
+    compile_with cairn-crash gcc -O0 -g mixed.c -o app
+    run ./app
+    expect_match stderr '^#0 bare(\+0x0)? in app'
+    expect_match stderr '^#1 main at .*mixed.c:4'
+}
+
 # check_plt OBJDUMP COMPILER FLAG...
 check_plt() {
     echo 'int first(void), second(void); int call(void) { return first() + second(); }' >calls.c
