@@ -194,16 +194,37 @@ static bool is_build_of_any(const log_module *home, log_module *const *others, s
     return false;
 }
 
+static uint64_t code_size(const elf_file *file)
+{
+    uint64_t size = 0;
+    for (size_t i = 1; i < file->section_count; i++) {
+        Elf64_Shdr section = elf_section(file, i);
+        size += section.sh_flags & SHF_EXECINSTR ? section.sh_size : 0;
+    }
+    return size;
+}
+
 static log_module *choose_file(frames all, size_t first)
 {
     const line_facts *facts = facts_of(&all.items[first]);
     module_list list = candidates_for(facts);
-    log_module *chosen = NULL;
-    for (size_t i = 0; i < list.count && !chosen; i++)
-        if (!is_build_of_any(list.items[i], list.items, i) && try_file(all, first, list.items[i]))
-            chosen = list.items[i];
+    log_module *chosen = NULL, *rival = NULL;
+    for (size_t i = 0; i < list.count && !rival; i++) {
+        log_module *each = list.items[i];
+        if (is_build_of_any(each, list.items, i))
+            continue;
+        /* An edit that moves only lines makes a build that no address can tell from the last. */
+        if (!chosen)
+            chosen = try_file(all, first, each) ? each : NULL;
+        else if (each->loaded.build_id.size && code_size(&each->elf) == code_size(&chosen->elf))
+            rival = try_file(all, first, each) ? each : NULL;
+    }
     span path = short_path(facts);
-    if (chosen)
+    if (rival)
+        message_once(
+            "%s and %s are two builds that both fit the log: move the one that did not run",
+            chosen->loaded.path, rival->loaded.path);
+    else if (chosen)
         message_once("taking %s for the build that ran: the log has no build ID to prove it",
                      chosen->loaded.path);
     else if (list.count)
@@ -213,7 +234,7 @@ static log_module *choose_file(frames all, size_t first)
         message_once("cannot find %.*s: put it, under that name, in a --debug-path folder",
                      (int)path.size, path.text);
     free(list.items);
-    return chosen;
+    return rival ? NULL : chosen;
 }
 
 static void place_by_file(frames all, size_t first)

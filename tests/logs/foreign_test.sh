@@ -92,6 +92,20 @@ test_a_rebuilt_program_is_refused() {
     expect_count stderr 'ignoring ./app: .* another build' 1
 }
 
+test_builds_that_differ_only_in_lines_are_not_guessed_at() {
+    build gcc -O2
+    trace_of ./app handle >log
+    mv symbols/blob symbols/app.debug
+    { echo && cat "$source"; } >foreign.c
+    gcc -O2 -g -Wl,--build-id foreign.c -o app
+    succeed cairn resolve --debug-path symbols log
+    expect_no_match stdout 'foreign\.c'
+    expect_match stderr './app and symbols/app.debug are two builds that both fit'
+    gcc -O2 -g -Wl,--build-id -DSHIFTED foreign.c -o app
+    succeed cairn resolve --debug-path symbols log
+    expect_glibc_frames
+}
+
 own_frames() {
     grep -E 'foreign\.c' "$1" |
         sed -E 's/0x[0-9a-f]+ in //; s/ \((full|app)\+.*//; s/(c:[0-9]+):[0-9]+/\1/; s/ $//'
