@@ -2,7 +2,7 @@
 # `cairn show` beside gdb driven with `step` and `bt full`, and the size of its pages.
 source "$(dirname "$0")/../harness/bench.sh"
 
-GDB_STEPS=1000
+GDB_STEPS=500
 
 sed 's/fib(5);/fib(30);/' "$SUITE_DIR/../../examples/show/fibonacci.c" >fibonacci.c
 cp "$SUITE_DIR/sort.c" .

@@ -24,7 +24,7 @@ static struct {
 bool is_c_file(const char *word)
 {
     const char *dot = strrchr(word, '.');
-    return dot && strcmp(dot, ".c") == 0;
+    return dot && strcasecmp(dot, ".c") == 0;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
@@ -83,8 +83,10 @@ static string_list compiler_line(char **files, size_t count, const char *const *
     if (!line.count)
         add_copy(&line, "cc");
     add_copy(&line, "-g");
+    add_copy(&line, "-xc"); /* compilers take HANOI.C for C++ */
     for (size_t i = 0; i < count; i++)
         LIST_ADD(line, new_string("%s%s", strchr("-@", *files[i]) ? "./" : "", files[i]));
+    add_copy(&line, "-xnone");
     add_variable(&line, "CFLAGS");
     for (; flags && *flags; flags++)
         add_copy(&line, *flags);

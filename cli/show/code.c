@@ -44,17 +44,31 @@ void lift_breakpoint(user_code *code, code_point *point)
         write_code(code->memory_fd, point->code.address, point->first_byte);
 }
 
+static void write_breakpoints(const user_code *code, int fd, bool are_in, const char *kept)
+{
+    for (size_t i = 0; i < code->functions.count; i++) {
+        const user_function *function = &code->functions.items[i];
+        bool is_in = are_in || same_text(function->name, kept);
+        write_code(fd, function->traits.start, is_in ? BREAKPOINT_CODE : function->first_byte);
+        for (size_t j = 1; j < function->point_count; j++) {
+            const code_point *point = &function->points[j];
+            if (point->has_breakpoint)
+                write_code(fd, point->code.address, are_in ? BREAKPOINT_CODE : point->first_byte);
+        }
+    }
+}
+
 void remove_breakpoints(const user_code *code, int pid)
 {
     int fd = open_memory(pid);
-    for (size_t i = 0; i < code->functions.count; i++) {
-        const user_function *function = &code->functions.items[i];
-        write_code(fd, function->traits.start, function->first_byte);
-        for (size_t j = 1; j < function->point_count; j++)
-            if (function->points[j].has_breakpoint)
-                write_code(fd, function->points[j].code.address, function->points[j].first_byte);
-    }
+    write_breakpoints(code, fd, false, NULL);
     close(fd);
+}
+
+void break_only_at(user_code *code, const char *function)
+{
+    code->lifted = NULL;
+    write_breakpoints(code, code->memory_fd, !function, function);
 }
 
 /* From the file, which has no breakpoints. */
@@ -137,8 +151,9 @@ user_function *user_function_at(const user_code *code, uint64_t address)
 
 static int locate_point(const void *key, const void *item)
 {
-    uint64_t address = *(const uint64_t *)key, own = ((const code_point *)item)->code.address;
-    return (address > own) - (address < own);
+    uint64_t address = *(const uint64_t *)key;
+    const instruction *own = &((const code_point *)item)->code;
+    return (address >= instruction_end(own)) - (address < own->address);
 }
 
 static code_point *point_in(const user_function *function, uint64_t address)
@@ -217,7 +232,7 @@ static void set_breakpoints_for(user_code *code, code_point *point)
         set_breakpoint(code, point + 2);
 }
 
-code_point *point_at(user_code *code, uint64_t address)
+code_point *point_around(user_code *code, uint64_t address)
 {
     user_function *function = user_function_at(code, address);
     if (function && !function->points) {
@@ -227,4 +242,10 @@ code_point *point_at(user_code *code, uint64_t address)
             set_breakpoints_for(code, &function->points[i]);
     }
     return function ? point_in(function, address) : NULL;
+}
+
+code_point *point_at(user_code *code, uint64_t address)
+{
+    code_point *point = point_around(code, address);
+    return point && point->code.address == address ? point : NULL;
 }

@@ -48,6 +48,7 @@ void user_code_init(user_code *code, module *program, value_reader *reader, int 
 
 /* NULL outside the user's functions. */
 user_function *user_function_at(const user_code *code, uint64_t address);
+code_point *point_around(user_code *code, uint64_t address);
 /* NULL unless one of their instructions begins there. */
 code_point *point_at(user_code *code, uint64_t address);
 
@@ -56,3 +57,5 @@ void set_breakpoint(user_code *code, code_point *point);
 void lift_breakpoint(user_code *code, code_point *point);
 /* From a forked copy of the process. */
 void remove_breakpoints(const user_code *code, int pid);
+/* Leaves in only the breakpoint at that function's start; with NULL, puts all of them back. */
+void break_only_at(user_code *code, const char *function);

@@ -28,6 +28,8 @@ static bool read_visible(space *visible, uint64_t address, void *out, size_t siz
     for (size_t i = 0; i < size; i++) {
         uint8_t unassigned;
         shadow_read(&now->bits, address + i, &unassigned, 1);
+        if (is_unwatched(now, address + i, 1))
+            return false;
         ((uint8_t *)out)[i] &= (uint8_t)~unassigned;
     }
     return true;
@@ -152,7 +154,7 @@ static const stored_word *word_stored_at(const session *now, uint64_t address)
 
 void note_store(session *now, const foreseen_store *made)
 {
-    note_change(now, made->address, made->size);
+    note_write(now, made->address, made->size);
     if (!now->is_recording || made->size != machine_of(now)->word_size)
         return;
     const stored_word *source = word_stored_at(now, made->stored.origin);
@@ -202,6 +204,8 @@ static uint32_t value_of_cell(const refresh *task, placed_shape cell, bytes cont
 {
     session *now = task->now;
     const value_type *type = &cell.shape->type;
+    if (is_unwatched(now, cell.address, content.size))
+        return value_index(now->run, (recorded_value){}, "<unknown>");
     uint64_t number = 0;
     memcpy(&number, content.data, MIN(content.size, sizeof number));
     bool is_pointer = type->kind == TYPE_POINTER && number;

@@ -80,7 +80,8 @@ static const variable_text *read_arguments(session *now, const live_frame *frame
         follows_convention(function) ? (variable_list){} : variables_of(now, frame, true);
     for (size_t i = 0; i < function->argument_count; i++) {
         const passage *way = &function->arguments[i];
-        const char *text = i < described.count ? text_of_variable(now, described.items[i].value)
+        const char *text = frame->phase != PHASE_CALLED ? "<unknown>"
+                           : i < described.count ? text_of_variable(now, described.items[i].value)
                            : way->is_in_memory
                                ? text_of_memory(now, way->type, frame->base + way->offset)
                                : text_of_passage(now, way);
@@ -94,11 +95,14 @@ static void suspend_caller(session *now, live_frame *caller, const live_frame *c
 {
     const machine *cpu = machine_of(now);
     space *process = space_of(&now->program);
-    caller->registers = callee->registers;
-    caller->registers.known = cpu->preserved;
-    caller->registers.pc = 0;
+    if (callee->phase == PHASE_CALLED) {
+        caller->registers = callee->registers;
+        caller->registers.known = cpu->preserved;
+        caller->registers.pc = 0;
+        process->read(process, callee->base - cpu->word_size, &caller->registers.pc,
+                      cpu->word_size);
+    }
     register_set(&caller->registers, cpu->sp, frame_end(callee));
-    process->read(process, callee->base - cpu->word_size, &caller->registers.pc, cpu->word_size);
     lay_out(now, caller, false);
 }
 
@@ -136,29 +140,50 @@ static void start_recording(session *now)
     note_change(now, 0, UINT64_MAX);
 }
 
-void begin_call(session *now, const code_point *entry, bool via_library)
+static live_frame *add_frame(session *now, const code_point *entry, uint64_t base,
+                             const registers *state)
 {
     recording *run = now->run;
-    const machine *cpu = machine_of(now);
-    user_function *function = entry->function;
-    uint64_t sp = now->program.thread.registers.values[cpu->sp], base = sp + cpu->word_size;
-    LIST_ADD(now->frames, (live_frame){.function = function,
+    uint64_t sp = base - machine_of(now)->word_size;
+    LIST_ADD(now->frames, (live_frame){.function = entry->function,
                                        .base = base,
                                        .low = sp,
                                        .call = (uint32_t)run->calls.count,
                                        .layout = NO_INDEX,
                                        .line = entry,
-                                       .registers = now->program.thread.registers});
+                                       .registers = *state});
     live_frame *frame = top_frame(now);
-    LIST_ADD(run->calls, (recorded_call){.parent = NO_INDEX,
+    if (entry->function->index == NO_INDEX)
+        describe_function(now, frame, variables_of(now, frame, state->pc == entry->code.address));
+    mark_assigned(&now->unwatched, base, entry->function->pushed_size);
+    LIST_ADD(run->calls, (recorded_call){.function = entry->function->index,
+                                         .parent = NO_INDEX,
                                          .first = next_step(run),
                                          .last = NO_INDEX,
                                          .base = base,
                                          .lowest = sp,
                                          .caller_layout = NO_INDEX});
+    return frame;
+}
+
+void adopt_call(session *now, const code_point *call, const walked_frame *walked, bool via_library)
+{
+    live_frame *frame = add_frame(now, call->function->points, walked->cfa, &walked->registers);
+    frame->phase = PHASE_RUNNING;
+    frame->line = call;
+    call_of(now, frame)->args = read_arguments(now, frame);
+    if (now->frames.count > 1)
+        link_to_caller(now, frame, via_library);
+}
+
+void begin_call(session *now, const code_point *entry, bool via_library)
+{
+    const machine *cpu = machine_of(now);
+    const registers *state = &now->program.thread.registers;
+    user_function *function = entry->function;
     bool is_first_call = function->index == NO_INDEX;
-    if (is_first_call)
-        describe_function(now, frame, variables_of(now, frame, true));
+    uint64_t sp = state->values[cpu->sp];
+    live_frame *frame = add_frame(now, entry, sp + cpu->word_size, state);
     if (is_first_call && same_text(function->name, "main") && function->argument_count >= 2)
         note_main_arguments(now, frame);
     if (!now->is_recording && same_text(function->name, now->settings->from ?: function->name))
@@ -170,7 +195,6 @@ void begin_call(session *now, const code_point *entry, bool via_library)
     /* The prologue's pushes move the red zone down. */
     uint64_t fresh = red_zone_size(cpu) + (uint64_t)MAX_SAVED_SLOTS * cpu->word_size;
     mark_unassigned(&now->bits, sp - fresh, fresh);
-    call_of(now, frame)->function = function->index;
     call_of(now, frame)->args = read_arguments(now, frame);
     take_step(now, STEP_CALL, true);
 }
@@ -193,6 +217,7 @@ void end_call(session *now)
     recorded_call *call = call_of(now, frame);
     call->is_finished = frame->phase == PHASE_RETURNING;
     call->last = next_step(now->run) - 1;
+    mark_assigned(&now->unwatched, call->lowest, frame->base - call->lowest);
     drop_library_call(frame);
     if (!now->is_recording)
         now->run->calls.count--;

@@ -7,6 +7,9 @@
  * the user's brought it there. */
 void begin_call(session *now, const code_point *entry, bool via_library);
 
+/* Adds the frame of a call whose start was not seen. It is making `call`. */
+void adopt_call(session *now, const code_point *call, const walked_frame *walked, bool via_library);
+
 /* The program is at the innermost frame's return instruction. */
 void return_from_call(session *now);
 

@@ -210,6 +210,8 @@ static uint64_t piece_below(const draft *made, int64_t top, int64_t bottom, bool
         if (end % size || (int64_t)size > top - bottom)
             continue;
         shadow_read(&made->now->bits, end - size, &unassigned, size);
+        if (is_unwatched(made->now, end - size, size))
+            unassigned = (uint64_t)low_bits(UINT64_MAX, 8 * size);
         *is_assigned = !unassigned;
         if (!unassigned || size == 1 || unassigned == low_bits(UINT64_MAX, 8 * size))
             return size;
@@ -273,6 +275,8 @@ static bool overlaps_variable(const slot_list *slots, const frame_slot *slot)
 static void end_lifetimes(const draft *made)
 {
     const live_frame *frame = made->frame;
+    if (frame->layout == NO_INDEX)
+        return;
     const frame_layout *before = layout_numbered(made->now->run, frame->layout);
     for (const frame_slot *slot = before->slots; slot < before->slots + before->slot_count; slot++)
         if (slot->role == SLOT_LOCAL && !slot->shape->type.is_variable &&

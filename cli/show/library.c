@@ -105,13 +105,14 @@ static void assign(session *now, uint64_t address, uint64_t size)
     if (!address)
         return;
     mark_assigned(&now->bits, address, size);
-    note_change(now, address, size);
+    note_write(now, address, size);
 }
 
 /* Some of a new value's bytes may equal the stale ones. */
 static void assign_cell(placed_shape cell, void *context)
 {
     mark_assigned(&((session *)context)->bits, cell.address, placed_size(cell));
+    note_write(context, cell.address, placed_size(cell));
 }
 
 static void find_changes(session *now, lent_memory *lent, bool assigns)
@@ -123,7 +124,7 @@ static void find_changes(session *now, lent_memory *lent, bool assigns)
         for (end = start; end < lent->size && content[end] != lent->copy[end]; end++)
             lent->copy[end] = content[end];
         address_range changed = {lent->address + start, lent->address + end};
-        note_change(now, changed.start, end - start);
+        note_write(now, changed.start, end - start);
         if (assigns && end > start) {
             mark_assigned(&now->bits, changed.start, end - start);
             visit_cells_in(now, changed, assign_cell, now);
@@ -217,7 +218,7 @@ static void apply_effect(session *now, const library_call *call)
         assign(now, place, size);
     } else if (effect == EFFECT_COPIES) {
         shadow_move(&now->bits, place, &now->bits, call->arguments[1], size);
-        note_change(now, place, size);
+        note_write(now, place, size);
     } else if (effect == EFFECT_REALLOCATES) {
         reallocate(now, function->name, place, call->result, size);
     } else if (effect == EFFECT_FREES) {

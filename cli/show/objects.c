@@ -133,6 +133,13 @@ void free_block(session *now, recorded_block *block)
                     (address_range){0, UINT64_MAX}, clear_cell, now->run);
 }
 
+void forget_blocks(session *now)
+{
+    for (size_t i = 0; i < now->run->blocks.count; i++)
+        tdelete(now->run->blocks.items[i], &now->blocks, compare_blocks);
+    now->run->blocks.count = 0;
+}
+
 void add_block(session *now, const char *allocator, uint64_t address, uint64_t size)
 {
     recording *run = now->run;

@@ -12,6 +12,7 @@ void add_block(session *now, const char *allocator, uint64_t address, uint64_t s
 /* NULL unless a block that has not been freed begins there. */
 recorded_block *live_block_at(const session *now, uint64_t address);
 void free_block(session *now, recorded_block *block);
+void forget_blocks(session *now);
 
 typedef struct memory_owner {
     owner_kind kind;

@@ -6,6 +6,7 @@
 #include "show/contents.h"
 #include "show/ending.h"
 #include "show/frames.h"
+#include "show/free_run.h"
 #include "show/layout.h"
 #include "show/library.h"
 #include "show/objects.h"
@@ -13,8 +14,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-/* Both scale with the step limit, but never fall below what its default gives. */
-enum { CHANGES_PER_STEP = 10, UNRECORDED_STEPS_PER_STEP = 25 };
+enum { CHANGES_PER_STEP = 10, LEAST_FOLLOWED_STEPS = 20000 };
 
 /* How the program is to go on. */
 typedef struct course {
@@ -32,9 +32,6 @@ static const registers *registers_of(const session *now)
 static bool is_full(const session *now)
 {
     uint64_t scale = MAX(now->settings->max_steps, DEFAULT_MAX_STEPS);
-    if (!now->is_recording && now->progress > scale * UNRECORDED_STEPS_PER_STEP)
-        fail("%s was not called in the first %u steps; a higher --steps waits longer",
-             now->settings->from, now->progress - 1);
     return now->run->steps.count >= now->settings->max_steps ||
            now->run->changes.count >= scale * CHANGES_PER_STEP;
 }
@@ -44,7 +41,7 @@ static void catch_up(session *now, const instruction *unfinished)
 {
     lookahead *ahead = &now->ahead;
     address_range repeated = lookahead_finish(ahead, unfinished);
-    note_change(now, repeated.start, repeated.end - repeated.start);
+    note_write(now, repeated.start, repeated.end - repeated.start);
     for (size_t i = 0; i < ahead->stores.count; i++)
         note_store(now, &ahead->stores.items[i]);
     ahead->stores.count = 0;
@@ -118,6 +115,7 @@ static uint64_t kept_registers(const session *now)
 /* False if the program is where no frame of ours can be. */
 static bool arrive(session *now, code_point *point, bool was_outside)
 {
+    bool via_library = now->is_running_free ? end_free_run(now) : was_outside;
     drop_ended_frames(now, point, was_outside);
     if (was_outside) {
         console_update(&now->program.console);
@@ -127,7 +125,7 @@ static bool arrive(session *now, code_point *point, bool was_outside)
     if (was_outside)
         forget_registers(&now->ahead, is_entry ? 0 : kept_registers(now));
     if (is_entry)
-        begin_call(now, point, was_outside);
+        begin_call(now, point, via_library);
     now->signal_delivered = NULL;
     live_frame *frame = top_frame(now);
     if (!frame || frame->function != point->function)
@@ -258,8 +256,11 @@ static bool take_trap(session *now, course *next)
         return false;
     }
     const live_frame *frame = top_frame(now);
-    if (next->has_signal && frame->phase == PHASE_RUNNING && point->has_breakpoint &&
-        !frame->awaits_back_step) {
+    if (!now->is_recording && now->progress > MAX(now->settings->max_steps, LEAST_FOLLOWED_STEPS)) {
+        start_free_run(now);
+        next->how = IN_LIBRARY;
+    } else if (next->has_signal && frame->phase == PHASE_RUNNING && point->has_breakpoint &&
+               !frame->awaits_back_step) {
         point->seen_at_step = 0;
         deliver(now, next);
     } else if (!set_out(now, point, &next->how)) {
@@ -343,6 +344,9 @@ void record_run(recording *run, char **words, const show_settings *settings)
     prepare(&now, words);
     follow(&now);
     subject_end(&now.program);
+    if (now.is_running_free && same_text(run->ending.kind, "stuck"))
+        fail("%s was not called within %g seconds; --timeout allows more", settings->from,
+             settings->timeout);
     if (!run->steps.count)
         fail("%s was never called. %s", settings->from ?: "main", run->ending.text);
     while (now.frames.count)

@@ -41,6 +41,7 @@ typedef struct session {
     subject program;
     value_reader *values;
     shadow bits;
+    shadow unwatched; /* the locals of calls that began while the program ran free */
     lookahead ahead;
     LIST_OF(live_frame) frames;     /* outermost first */
     LIST_OF(address_range) changed; /* since the last step */
@@ -49,7 +50,7 @@ typedef struct session {
     cache library_functions;      /* by address */
     const char *signal_delivered; /* for the call of its handler */
     uint32_t progress;            /* counts steps, also those before `--from` */
-    bool is_recording;
+    bool is_recording, is_running_free;
     arena scratch; /* until the next stop */
 } session;
 
@@ -77,4 +78,18 @@ static inline void note_change(session *now, uint64_t address, uint64_t size)
 {
     if (now->is_recording && size)
         LIST_ADD(now->changed, (address_range){address, address + size});
+}
+
+/* The program has written there. */
+static inline void note_write(session *now, uint64_t address, uint64_t size)
+{
+    mark_assigned(&now->unwatched, address, size);
+    note_change(now, address, size);
+}
+
+static inline bool is_unwatched(const session *now, uint64_t address, size_t size)
+{
+    uint64_t bits = 0;
+    shadow_read(&now->unwatched, address, &bits, size < sizeof bits ? size : sizeof bits);
+    return bits;
 }

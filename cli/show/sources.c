@@ -140,11 +140,15 @@ void read_sources(recording *run, const char *encoding)
         file->text = path ? new_source_text(path, encoding) : NULL;
         file->path = path ?: file->path;
     }
-    size_t shared = shared_folders(run);
+    size_t shared = shared_folders(run), missing = 0;
+    const char *example = NULL;
     for (size_t i = 0; i < run->files.count; i++) {
         recorded_file *file = &run->files.items[i];
         file->name = file->path + shared;
-        if (!file->text)
-            add_run_note(run, "The source file %s could not be read.", file->name);
+        missing += !file->text;
+        example = example || file->text ? example : file->name;
     }
+    if (missing)
+        add_run_note(run, "The source of %s%s could not be read.", example,
+                     missing > 1 ? " and other files" : "");
 }

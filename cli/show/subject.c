@@ -103,6 +103,11 @@ void subject_start(subject *program, char **words, int output_fd, double seconds
 {
     signal(SIGCHLD, SIG_DFL);
     program->thread = (stopped_thread){.id = start_with_output(words, output_fd)};
+    if (harm_of_tracing(program->thread.id) == FAILS_LEAK_CHECK) {
+        discard_tracee(program->thread.id);
+        turn_leak_check_off();
+        program->thread.id = start_with_output(words, output_fd);
+    }
     live_process_init(&program->process);
     if (!read_registers(&program->thread, NULL) ||
         read_mappings(&program->process, &program->thread) != 0)

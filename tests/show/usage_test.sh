@@ -33,6 +33,9 @@ test_classroom_code() {
         CC=$compiler show --encoding gbk main.c <<<7
         expect_same <(query '[.files, .steps.line, .console]') clean
     done
+    classroom >MAIN.C
+    show MAIN.C <<<7
+    expect_query '.calls[1] | call_text' 'square(7) = 49'
     run cairn show --json main.c <<<7
     expect_match stderr 'line 2 of main.c is not UTF-8.*--encoding GBK'
 }
@@ -108,6 +111,26 @@ test_from() {
     expect_query '[.calls[] | call_text] | join(" ")' 'main() = 0 outer(2) = 5 target(0x) = 5 count(0) = 0'
     expect_query '[variable("set", "unset", "made"; 0), console("out"; 0)] | join(" ")' '5 ? &{?, 9} early'
     expect_query format_faults ""
+}
+
+test_from_after_a_long_way() {
+    program <<<'int total; int target(int *p) { return *p += 1; }
+        int by_value(const void *a, const void *b) { int local = 4; return target(&local); }
+        int outer(int n) { int pair[2] = {1, 2}, late; qsort(pair, 2, 4, by_value); late = 3;
+            return late + n; }
+        int main(void) { for (int i = 0; i < 50000000; i++) total++;
+            printf("early"); outer(7); }'
+    local mode
+    for mode in "" --m32; do
+        show $mode --from target --steps 100 main.c
+        expect_query '[.calls[] | call_text] | join(" ")' \
+            'main() = 0 outer(<unknown>) = 10 by_value(<unknown>, <unknown>) = 5 via qsort target(0x) = 5'
+        expect_query '[variable("total", "n", "local", "late"; 0), console("out"; 0)] | join(" ")' \
+            '50000000 7 <unknown> <unknown> early'
+        expect_query '[variable("local"; .calls[3].last), variable("late"; .calls[1].last - 1)] | join(" ")' '5 3'
+        expect_query '[frames(0)[1:][].layout.slots | map(select(.role == "saved_frame_pointer")) | length] | tojson' '[1,1,1]'
+        expect_query format_faults ""
+    done
 }
 
 test_huge_arrays_under_a_cap() {
