@@ -30,7 +30,7 @@ static void find_saved_slots(session *now, live_frame *frame)
     find_frame_rules(now->program.code.program, frame->registers.pc - 1, &rules);
     for (uint8_t number = 0; rules.result == TABLE_FOUND && number < GENERAL_COUNT; number++) {
         cfi_rule rule = rules.row.registers[number];
-        slot_role role = number == cpu->fp ? SLOT_SAVED_FRAME_POINTER : SLOT_SAVED_REGISTER;
+        uint8_t role = number == cpu->fp ? SLOT_SAVED_FRAME_POINTER : SLOT_SAVED_REGISTER;
         /* gcc gives an expression where it has realigned the stack. */
         if (number == cpu->fp && rule.kind == CFI_AT_EXPRESSION)
             rule = (cfi_rule){CFI_AT_OFFSET, (int32_t)(fp - frame->base)};
@@ -69,6 +69,8 @@ bool end_free_run(session *now)
             adopt_call(now, call, walked, via_library);
             find_saved_slots(now, top_frame(now));
             hide_locals(now, top_frame(now));
+        } else if (top_frame(now)) {
+            top_frame(now)->is_in_unseen_call = true;
         }
         via_library = !is_users;
     }

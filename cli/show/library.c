@@ -17,6 +17,7 @@ typedef struct lent_memory {
     uint64_t address;
     size_t size;
     uint8_t *copy;
+    bool has_changed;
 } lent_memory;
 
 typedef struct library_call {
@@ -75,7 +76,8 @@ static uint64_t word_at(session *now, uint64_t address)
 static lent_memory lend(session *now, uint64_t address)
 {
     memory_owner owner = owner_of(now, address, false);
-    lent_memory lent = {address, owner.is_live ? MIN(owner.end - address, MAX_LENT_SIZE) : 0, NULL};
+    lent_memory lent = {address, owner.is_live ? MIN(owner.end - address, MAX_LENT_SIZE) : 0, NULL,
+                        false};
     lent.copy = lent.size ? allocate(lent.size, 1) : NULL;
     read_memory(now, address, lent.copy, lent.size);
     return lent;
@@ -120,6 +122,7 @@ static void find_changes(session *now, lent_memory *lent, bool assigns)
     uint8_t *content = lent->size ? allocate(lent->size, 1) : NULL;
     bool differs = content && read_memory(now, lent->address, content, lent->size) &&
                    memcmp(content, lent->copy, lent->size) != 0;
+    lent->has_changed |= differs;
     for (size_t start = 0, end; differs && start < lent->size; start = end + 1) {
         for (end = start; end < lent->size && content[end] != lent->copy[end]; end++)
             lent->copy[end] = content[end];
@@ -234,6 +237,8 @@ void resume_from_library(session *now)
 {
     live_frame *frame = top_frame(now);
     library_call *call = frame ? frame->library : NULL;
+    if (frame && frame->is_in_unseen_call)
+        note_change(now, 0, UINT64_MAX);
     if (!call)
         return;
     for (size_t i = 0; i < MAX_LENT; i++)
@@ -245,7 +250,8 @@ void resume_from_library(session *now)
     apply_effect(now, call);
     /* Of a large object, only the start has been compared. */
     for (size_t i = 0; i < MAX_LENT; i++)
-        if (call->lent[i].size == MAX_LENT_SIZE)
+        if (call->lent[i].size == MAX_LENT_SIZE &&
+            (call->lent[i].has_changed || call->function->effect == EFFECT_PERMUTES))
             note_change(now, call->lent[i].address,
                         owner_of(now, call->lent[i].address, false).end - call->lent[i].address);
     drop_library_call(frame);
@@ -263,4 +269,5 @@ void drop_library_call(live_frame *frame)
         free(frame->library->lent[i].copy);
     free(frame->library);
     frame->library = NULL;
+    frame->is_in_unseen_call = false;
 }

@@ -23,6 +23,7 @@ typedef struct live_frame {
     const code_point *line; /* where its current line began */
     registers registers;    /* at its last stop */
     bool awaits_back_step;
+    bool is_in_unseen_call; /* of a library, made while the program ran free */
     saved_slot saved[MAX_SAVED_SLOTS];
     size_t saved_count;
     struct library_call *library; /* the one that it is in, or NULL */

@@ -1,5 +1,6 @@
 #!/bin/bash
 # Programs whose comments say what a recording must hold (see show.jq), and the examples.
+# shellcheck disable=SC2016 # jq has variables too
 source "$(dirname "$0")/show.sh"
 
 # check_programs COMPILER FLAGS [OPTION]

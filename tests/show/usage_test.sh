@@ -1,5 +1,6 @@
 #!/bin/bash
 # Sources as they are saved, input as it is typed, the options, and what must stay private.
+# shellcheck disable=SC2016 # jq has variables too
 source "$(dirname "$0")/show.sh"
 
 classroom() {
@@ -114,9 +115,9 @@ test_from() {
 }
 
 test_from_after_a_long_way() {
-    program <<<'int total; int target(int *p) { return *p += 1; }
+    program <<<'int total, pair[2] = {2, 1}; int target(int *p) { return *p += 1; }
         int by_value(const void *a, const void *b) { int local = 4; return target(&local); }
-        int outer(int n) { int pair[2] = {1, 2}, late; qsort(pair, 2, 4, by_value); late = 3;
+        int outer(int n) { int late; qsort(pair, 2, 4, by_value); late = 3;
             return late + n; }
         int main(void) { for (int i = 0; i < 50000000; i++) total++;
             printf("early"); outer(7); }'
@@ -124,10 +125,11 @@ test_from_after_a_long_way() {
     for mode in "" --m32; do
         show $mode --from target --steps 100 main.c
         expect_query '[.calls[] | call_text] | join(" ")' \
-            'main() = 0 outer(<unknown>) = 10 by_value(<unknown>, <unknown>) = 5 via qsort target(0x) = 5'
+            'main() = 0 outer(<unknown>) = 10 by_value(<unknown>, <unknown>) = 5 via the C library target(0x) = 5'
         expect_query '[variable("total", "n", "local", "late"; 0), console("out"; 0)] | join(" ")' \
             '50000000 7 <unknown> <unknown> early'
         expect_query '[variable("local"; .calls[3].last), variable("late"; .calls[1].last - 1)] | join(" ")' '5 3'
+        expect_query '[variable("pair"; 0, .step_count - 1)] | join(" ")' '{2, 1} {1, 2}'
         expect_query '[frames(0)[1:][].layout.slots | map(select(.role == "saved_frame_pointer")) | length] | tojson' '[1,1,1]'
         expect_query format_faults ""
     done
