@@ -10,6 +10,10 @@ test_optimised_code() {
         'clang -O'{1,3} 'clang -O2 '{-gdwarf-{2,4},-m32,'-flto -fuse-ld=lld'}
 }
 
+test_scratch_registers_that_a_call_leaves_alone() {
+    for_builds kept.c 'gcc -O'{1,2,s} 'gcc -O2 '{-gdwarf-4,-flto,-fno-ipa-ra,-m32} 'clang -O2'
+}
+
 test_compressed_and_split_data() {
     for_builds optimised.c {gcc,clang}' -O2 -gsplit-dwarf -gdwarf-'{4,5} \
         'gcc -O2 -m32 '{-gz,-gsplit-dwarf} 'gcc -O2 -Wl,--compress-debug-sections='{zstd,zlib-gnu} \

@@ -3,6 +3,7 @@
 #include "dwarf/expression.h"
 #include "inspect/values/arch/x86.h"
 #include "inspect/values/call_sites.h"
+#include "inspect/values/frame_registers.h"
 #include "inspect/values/slots.h"
 #include "inspect/values/type_reading.h"
 
@@ -32,19 +33,6 @@ bool names_register(const Dwarf_Op *op, unsigned *number)
 {
     *number = op->atom == DW_OP_regx ? (unsigned)op->number : op->atom - (unsigned)DW_OP_reg0;
     return op->atom == DW_OP_regx || (op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31);
-}
-
-bytes register_content(const frame_view *frame, uint64_t number)
-{
-    const machine *cpu = frame->reader->process->machine;
-    const walked_frame *walked = viewed_frame(frame);
-    if (frame->is_static)
-        return (bytes){0};
-    if (register_is_known(&walked->registers, number))
-        return (bytes){(const uint8_t *)&walked->registers.values[number], cpu->word_size};
-    /* No call preserves a floating-point or vector register. */
-    bytes state = frame->index == 0 ? frame->stack->vector_state : (bytes){0};
-    return vector_register(cpu, state, number, frame->memory);
 }
 
 static wide_number number_in(bytes content)

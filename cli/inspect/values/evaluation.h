@@ -21,9 +21,6 @@ value_state evaluate_attribute(const frame_view *frame, const Dwarf_Attribute *a
 /* False unless the operation names a register as a location. */
 bool names_register(const Dwarf_Op *op, unsigned *number);
 
-/* Empty if the frame does not know it. */
-bytes register_content(const frame_view *frame, uint64_t number);
-
 static inline bool is_tls_op(const Dwarf_Op *op)
 {
     return op->atom == DW_OP_form_tls_address || op->atom == DW_OP_GNU_push_tls_address;

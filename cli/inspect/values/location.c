@@ -1,5 +1,6 @@
 #include "inspect/values/arch/x86.h"
 #include "inspect/values/evaluation.h"
+#include "inspect/values/frame_registers.h"
 #include "inspect/values/scope.h"
 #include "inspect/values/slots.h"
 #include "inspect/values/type_reading.h"

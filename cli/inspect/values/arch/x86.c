@@ -37,6 +37,13 @@ bool is_x87_register(const machine *cpu, uint64_t number)
     return number - (cpu->word_size == 8 ? FIRST_X87_64 : FIRST_X87_32) < X87_COUNT;
 }
 
+/* Microsoft's convention (ms_abi) preserves %xmm6 and up. The x87's numbers shift with its stack.
+ */
+bool may_be_saved_unseen(const machine *cpu, uint64_t number)
+{
+    return is_x87_register(cpu, number) || (cpu->word_size == 8 && number >= FIRST_XMM_64 + 6);
+}
+
 bytes vector_register(const machine *cpu, bytes state, uint64_t number, arena *memory)
 {
     bool is_64_bit = cpu->word_size == 8;
