@@ -13,17 +13,22 @@ take_core() {
     finish
 }
 
-# Only where the kernel writes cores into the working folder can a test get one of those. Elsewhere
-# gdb writes it.
+kernel_writes_cores_here() {
+    [[ $(</proc/sys/kernel/core_pattern) == core?(.%p) && $(ulimit -H -c) == unlimited ]]
+}
+
+crash_to_gdbs_core() {
+    succeed gdb -nx -batch -ex run -ex 'gcore core' --args "$@"
+}
+
+# The kernel's core where a test can get one, and else gdb's.
 crash_to_core() {
-    local pattern
-    pattern=$(</proc/sys/kernel/core_pattern)
-    if [[ $pattern == core?(.%p) && $(ulimit -H -c) == unlimited ]]; then
+    if kernel_writes_cores_here; then
         run prlimit --core=unlimited: "$@"
         expect_status SIGSEGV
         [[ -e core ]] || mv core.* core
     else
-        succeed gdb -nx -batch -ex run -ex 'gcore core' --args "$@"
+        crash_to_gdbs_core "$@"
     fi
 }
 
@@ -54,12 +59,21 @@ test_cores_of_gcore_and_of_a_crash() {
     done
 }
 
-test_a_core_after_cairn_run_has_the_fault() {
-    [[ $(</proc/sys/kernel/core_pattern) == core?(.%p) && $(ulimit -H -c) == unlimited ]] || return 0
-    ASAN_OPTIONS=disable_coredump=0 crash_to_core cairn run --json -o report bank plain crash
-    succeed cairn stack --json core
-    local essence='[.pid, .reason, .fingerprint, .threads[0].frames[].address]'
-    expect_json stdout "$essence" "$(jq -c "$essence" report)"
+# bash says whether the kernel dumped a core, wherever that went.
+test_a_core_after_cairn_run_is_as_without() {
+    # shellcheck disable=SC2016
+    local crash='ulimit -S -c hard; bank plain crash; exit $?'
+    run bash -c "$crash"
+    grep -o 'Segmentation fault *[(a-z )]*bank' stderr >expected
+    rm -f core core.*
+    ASAN_OPTIONS=disable_coredump=0 run cairn run --json -o report bash -c "$crash"
+    expect_status SIGSEGV
+    expect_same <(grep -o 'Segmentation fault *[(a-z )]*bank' stderr) expected
+    if kernel_writes_cores_here; then
+        succeed cairn stack --json core*
+        local essence='[.pid, .reason, .fingerprint, .threads[0].frames[].address]'
+        expect_json stdout "$essence" "$(jq -c "$essence" report)"
+    fi
 }
 
 test_moved_files_are_found_and_rebuilt_ones_ignored() {
@@ -98,15 +112,23 @@ test_a_file_without_build_id_must_have_the_same_headers() {
 }
 
 test_a_cut_off_core() {
-    crash_to_core "$SCRATCH/bank" plain crash
-    local notes
-    notes=$(($(readelf -lW core | awk '$1 == "NOTE" { print $2 }')))
-    head -c 300 core >stump
-    expect_refusal 'stump is cut off' cairn stack stump
-    # gdb puts the notes last, where any cut takes them.
-    ((notes < 100000)) || return 0
-    truncate -s 200K core
-    succeed cairn stack core
+    build notes_first notes_first
+    crash_to_gdbs_core "$SCRATCH/bank" plain crash
+    local size
+    for size in 300 200K; do
+        head -c $size core >stump
+        expect_refusal 'stump is cut off' cairn stack stump
+    done
+    ./notes_first <core >whole
+    succeed cairn stack whole
+    expect_bank
+    if kernel_writes_cores_here; then
+        rm core
+        crash_to_core "$SCRATCH/bank" plain crash
+        mv core whole
+    fi
+    head -c 200K whole >stump
+    succeed cairn stack stump
     expect_frames stdout 'main@crash < END'
     expect_match stdout 'ends early: the core file is cut off'
     expect_match stdout '^note: the core file is cut off: it has 204800 of its [0-9]+ bytes'

@@ -252,4 +252,39 @@ test_a_refusal_gets_the_cause() {
     expect_status 2
 }
 
+# refuse_as_yama LEVEL COMMAND...: the command sees that level, in a mount namespace of its own, and
+# runs as an ordinary user whose ptrace calls fail.
+refuse_as_yama() {
+    local ordinary=("${as_ordinary_user[@]}")
+    ((EUID == 0)) || ordinary=(unshare --map-user=65534)
+    run "${unshared[@]}" --mount sh -ec 'mount -t tmpfs none /proc/sys/kernel
+        mkdir /proc/sys/kernel/yama; echo "$0" >/proc/sys/kernel/yama/ptrace_scope; exec "$@"' \
+        "$1" "${ordinary[@]}" ./forbid_ptrace "${@:2}"
+    expect_status 1
+    expect_count stderr . 1
+}
+
+test_a_refusal_by_yama_gets_the_remedy() {
+    open_folder
+    build forbid_ptrace forbid_ptrace
+    local attach=(sh -c './cairn stack $$; exit')
+    refuse_as_yama 1 "${attach[@]}"
+    expect_match stderr 'Yama does not permit.*as root.*ptrace_scope=0'
+    refuse_as_yama 3 "${attach[@]}"
+    expect_match stderr 'ptrace_scope is 3'
+    refuse_as_yama 2 ./cairn run true
+    expect_match stderr 'Yama does not permit'
+    # This level lets a parent trace its child, so the cause is another.
+    refuse_as_yama 1 ./cairn run true
+    expect_match stderr SYS_PTRACE
+}
+
+test_the_example_of_the_manual() {
+    local vary='s/0x[0-9a-f]+|[0-9]+/N/g; s| at .*/| at |'
+    sed -n '/^cairn: /,/^```$/p' "$SOURCE_DIR/docs/stack.md" | grep '[a-z]' | sed -E "$vary" >expected
+    start bank
+    succeed cairn stack "$pid"
+    expect_same <(sed -E "$vary" stdout | grep -Fxf expected) expected
+}
+
 run_tests "$@"
