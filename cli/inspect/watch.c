@@ -106,6 +106,8 @@ static bool take_stops(watch *run)
         tracee_stop stop;
         if (!next_stop(-1, WNOHANG | (run->is_traced ? 0 : WUNTRACED | WCONTINUED), &stop))
             return false;
+        if (take_witness_stop(&run->relay, &stop))
+            continue;
         follow_program(run, &stop);
         if (stop.id == run->program && !run->is_traced)
             continue;
@@ -127,11 +129,16 @@ static void await_signal(watch *run, double seconds)
     int signal = sigtimedwait(&all, &info, &limit);
     if (signal == SIGCHLD && stand_in_is_gone())
         kill(run->program, SIGKILL); /* the one signal that it could not pass on */
-    if (signal < 0 || !unwrap_relayed_signal(&info) || !begin_passing(&run->relay, info.si_signo))
+    if (signal < 0)
         return;
+    if (!unwrap_relayed_signal(&info)) {
+        note_own_signal(&run->relay, &info);
+        return;
+    }
+    bool was_waiting = has_signal_waiting(run->program, info.si_signo);
     take_stops(run);
     if (!run->has_ended)
-        pass_signal(&run->relay, &info);
+        pass_signal(&run->relay, &info, was_waiting);
 }
 
 /* So that they are gone when cairn is. One in uninterruptible sleep may take for ever. */
@@ -148,6 +155,7 @@ int watch_program(char **words, const report_target *target, double timeout)
 {
     leave_stand_in();
     watch run = {.target = target};
+    relay_init(&run.relay);
     start(&run, words);
     step_aside(target->out->fd);
     double deadline = timeout > 0 ? seconds_now() + timeout : INFINITY;
@@ -155,6 +163,7 @@ int watch_program(char **words, const report_target *target, double timeout)
         bool is_busy = take_stops(&run);
         double left = deadline - seconds_now();
         if (!run.has_ended && left <= 0) {
+            relay_deinit(&run.relay);
             end_overdue_run(target, run.program, timeout);
             await_killed();
             mirror_stop(0);
@@ -163,5 +172,6 @@ int watch_program(char **words, const report_target *target, double timeout)
         if (!run.has_ended)
             await_signal(&run, is_busy ? 0 : left);
     }
+    relay_deinit(&run.relay);
     return mirror_end(run.status);
 }

@@ -30,8 +30,9 @@ test_what_a_program_inherits() {
 
 test_a_closed_output_ends_its_pipe() {
     mkfifo output
-    cairn run sh -c 'exec sleep 99 >&-' >output &
+    cairn run sh -c 'echo last; exec sleep 99 >&-' >output &
     succeed cat output
+    expect_match stdout last
 }
 
 test_handled_and_ignored_signals_are_not_reported() {
@@ -51,23 +52,67 @@ has_lines() {
     (($(wc -l <ready) >= $1))
 }
 
-test_signals_arrive_once_and_from_their_sender() {
-    local i tracer sender=$BASHPID
-    start setsid cairn run guest print_signals
-    tracer=$(status_field "$(program_id)" TracerPid)
-    local targets=("$pid" "-$pid" "$(program_id)")
+# send_signals DEED TARGET...: sends USR1 in turn to each, a list of words that may name $program,
+# $tracer and $witness. Each must arrive once.
+send_signals() {
+    local i program tracer witness each targets=("${@:2}")
+    start setsid cairn run guest "$1"
+    program=$(program_id)
+    tracer=$(status_field "$program" TracerPid)
+    read -r witness _ <"/proc/$tracer/task/$tracer/children" || true
     for i in {1..30}; do
-        kill -USR1 -- "${targets[i % 3]}"
+        eval "kill -USR1 -- ${targets[i % ${#targets[@]}]}"
         wait_until has_lines $((i + 1))
         # Signals of one number merge while they wait.
-        wait_until is_in_state "$pid" S
-        wait_until is_in_state "$tracer" S
+        for each in "$pid" "$witness" "$tracer" "$program"; do
+            wait_until is_in_state "$each" S
+        done
     done
     kill -TERM "$pid"
     finish
     expect_status 9
-    expect_count ready "^USR1 from $sender$" 30
-    expect_count ready "^TERM from $sender$" 1
+    expect_count ready '^USR1 from' 30
+    expect_count ready '^TERM from' 1
+    has_ended "$witness" || fail "a process of cairn is left"
+}
+
+test_signals_arrive_once_and_from_their_sender() {
+    local sender=$BASHPID
+    send_signals print_signals '$pid' '-$pid' '$program'
+    expect_count ready " from $sender$" 31
+    send_signals await_signals '$pid' '-$pid' '$program'
+    send_signals leave_group '$pid' '-$pid'
+}
+
+test_queued_signals_for_the_group_arrive_once_each() {
+    start setsid cairn run guest await_signals
+    for _ in {1..50}; do
+        kill -RTMIN -- "-$pid"
+    done
+    # It takes the same way as they do, and waits behind them.
+    kill -RTMIN+1 "$pid"
+    wait_until has_lines 52
+    kill -TERM "$pid"
+    finish
+    expect_count ready '^RT from' 51
+}
+
+test_a_group_that_is_stopped_and_continued_runs_on() {
+    set -m
+    start cairn run guest print_signals
+    for _ in {1..200}; do
+        kill -TSTP -- "-$pid"
+        kill -CONT -- "-$pid"
+    done
+    kill -TERM "$pid"
+    finish
+    expect_status 9
+}
+
+# As killall cairn does, and pkill -f or a service manager.
+test_a_signal_for_each_process_arrives_once() {
+    send_signals await_signals '$witness $tracer $pid'
+    send_signals print_signals '$program $witness $tracer $pid'
 }
 
 test_killing_cairn_kills_the_program() {

@@ -33,7 +33,7 @@ static void handle_faults(void)
 static void print_sender(int number, siginfo_t *info, void *context)
 {
     (void)context;
-    dprintf(STDOUT_FILENO, "%s from %d\n", sigabbrev_np(number), info->si_pid);
+    dprintf(STDOUT_FILENO, "%s from %d\n", sigabbrev_np(number) ?: "RT", info->si_pid);
     if (number == SIGTERM)
         _exit(9);
 }
@@ -48,6 +48,23 @@ static void print_signals(void)
     printf("ready %d\n", getpid());
     for (;;)
         pause();
+}
+
+static void await_signals(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    printf("ready %d\n", getpid());
+    for (siginfo_t info;;)
+        if (sigwaitinfo(&all, &info) > 0)
+            print_sender(info.si_signo, &info, NULL);
+}
+
+static void leave_group(void)
+{
+    setsid();
+    print_signals();
 }
 
 static void echo(void)
@@ -117,9 +134,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*act)(void);
-    } deeds[] = {DEED(crash),       DEED(handle_faults), DEED(print_signals),
-                 DEED(echo),        DEED(ignore_child),  DEED(exec_in_thread),
-                 DEED(stop_itself), DEED(leak),          DEED(print_user)};
+    } deeds[] = {DEED(crash),        DEED(handle_faults),  DEED(print_signals), DEED(echo),
+                 DEED(ignore_child), DEED(exec_in_thread), DEED(stop_itself),   DEED(leak),
+                 DEED(print_user),   DEED(await_signals),  DEED(leave_group)};
     for (size_t i = 0; argc > 1 && i < sizeof deeds / sizeof *deeds; i++)
         if (strcmp(argv[1], deeds[i].name) == 0)
             deeds[i].act(); /* @main */
