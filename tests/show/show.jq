@@ -72,6 +72,10 @@ def format_faults:
      | select($step < .first or $step > .last) | "step \($step) is outside its call"),
     (step_numbers as $step | select(kind($step) == "b" and kind($step - 1) != "r") | "step \($step) follows no return"),
     (.calls[] | select((.unfinished | not) and (.last as $last | $run | kind($last) != "r")) | "\(call_text) has no return step"),
+    (.calls[] | select(.parent and .via == null and .last > .first + 1) | . as $call
+     | $run.layouts[$run.steps.layout[.first + 1]].slots[] | select(.role == "saved_frame_pointer") as $slot
+     | $run | cell($call.base + $slot.offset; 0; $call.first + 1)
+     | select(.call? != $call.parent) | "the saved frame pointer of \($call | call_text) is \(.)"),
     (.cells | [.address, .lane] | transpose | select(. != unique) | "the cells are not sorted");
 
 # What the source expects, and the data lacks:

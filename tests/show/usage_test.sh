@@ -93,8 +93,8 @@ test_nothing_private_is_recorded() {
         }'
     local mode
     for mode in "" --m32; do
-        SECRET=hunter2 CFLAGS=-w show $mode main.c
-        expect_no_match run.json "hunter2|SECRET=|'u'"
+        SECRET=hunter~2 CFLAGS=-w show $mode main.c
+        expect_no_match run.json "hunter|SECRET=|'~'"
         expect_query '(.calls[1].first) as $step | [variable("copy", "sum", "value", "past", "envp"; $step)[:2]] | join(" ")' '? ? 0x 0x 0x'
         expect_query '.calls[1].first as $step | [variable("stale", "old"; $step) | test("[0-9]")] | any' false
         expect_query '(.calls[0].base + 12) as $top | .globals[0].address as $argv

@@ -268,7 +268,7 @@ bool foresee(lookahead *ahead, const instruction *next)
         put(ahead, next, &next->operands[0], pop(ahead));
         break;
     case OP_LEAVE:
-        ahead->registers[cpu->sp] = ahead->registers[cpu->fp];
+        ahead->registers[cpu->sp] = known(ahead->registers[cpu->fp].value);
         ahead->registers[cpu->fp] = pop(ahead);
         break;
     case OP_REPEAT:
