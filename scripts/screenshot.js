@@ -9,8 +9,11 @@ const page = `${build}/screenshot.html`;
 const source = inTree("examples/show/fibonacci.c");
 execFileSync(`${build}/bin/cairn`, ["show", "--no-open", "-o", page, source], { stdio: "inherit" });
 
-const browser = await launch();
+const browser = await launch(["--disable-gpu", "--disable-lcd-text"]);
 const tab = await newTab(browser);
-await open(tab, page, "step=62");
-await tab.screenshot({ path: inTree("docs/show.png") });
+await open(tab, page, "step=97");
+const input = await tab.screenshot();
 await browser.close();
+execFileSync("pngquant", ["--force", "--nofs", "--output", inTree("docs/show.png"), "-"], {
+  input,
+});
