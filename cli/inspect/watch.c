@@ -99,23 +99,30 @@ static void follow_program(watch *run, const tracee_stop *stop)
     }
 }
 
+/* Of thread `id`, or of any with -1. False if there is none. */
+static bool take_stop(watch *run, int id)
+{
+    tracee_stop stop;
+    if (!next_stop(id, WNOHANG | (run->is_traced ? 0 : WUNTRACED | WCONTINUED), &stop))
+        return false;
+    if (take_witness_stop(&run->relay, &stop))
+        return true;
+    follow_program(run, &stop);
+    if (stop.id == run->program && !run->is_traced)
+        return true;
+    if (stop.kind == TRACEE_SIGNALLED && stop.signal != SIGCHLD)
+        see_signal(run, stop.id);
+    if (stop.kind != TRACEE_EXECUTED || check_new_program(run, stop.id))
+        pass_on(&stop);
+    return true;
+}
+
 /* Returns whether more may be waiting. */
 static bool take_stops(watch *run)
 {
-    for (int i = 0; i < MOST_STOPS_IN_A_ROW; i++) {
-        tracee_stop stop;
-        if (!next_stop(-1, WNOHANG | (run->is_traced ? 0 : WUNTRACED | WCONTINUED), &stop))
+    for (int i = 0; i < MOST_STOPS_IN_A_ROW; i++)
+        if (!take_stop(run, -1))
             return false;
-        if (take_witness_stop(&run->relay, &stop))
-            continue;
-        follow_program(run, &stop);
-        if (stop.id == run->program && !run->is_traced)
-            continue;
-        if (stop.kind == TRACEE_SIGNALLED && stop.signal != SIGCHLD)
-            see_signal(run, stop.id);
-        if (stop.kind != TRACEE_EXECUTED || check_new_program(run, stop.id))
-            pass_on(&stop);
-    }
     return true;
 }
 
@@ -129,6 +136,9 @@ static void await_signal(watch *run, double seconds)
     int signal = sigtimedwait(&all, &info, &limit);
     if (signal == SIGCHLD && stand_in_is_gone())
         kill(run->program, SIGKILL); /* the one signal that it could not pass on */
+    /* Waiting for any thread looks at each one, so the thread that is named need not await that. */
+    if (signal == SIGCHLD && info.si_code == CLD_TRAPPED)
+        take_stop(run, info.si_pid);
     if (signal < 0)
         return;
     if (!unwrap_relayed_signal(&info)) {
