@@ -164,9 +164,9 @@ static uint64_t direct_target(value_reader *reader, module_facts *facts, located
 bool is_described_direct_call(frame_view caller)
 {
     const walked_frame *walked = viewed_frame(&caller);
-    return !walked->where.address.is_exact && !walked->is_tail_call && waiting_site(&caller) &&
-           direct_target(caller.reader, facts_of(caller.reader, walked->where.module),
-                         walked->where);
+    const call_site *site = walked->where.address.is_exact ? NULL : waiting_site(&caller);
+    module_facts *facts = facts_of(caller.reader, walked->where.module);
+    return site && (walked->is_tail_call || direct_target(caller.reader, facts, walked->where));
 }
 
 uint64_t called_address(frame_view caller)

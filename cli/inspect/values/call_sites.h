@@ -26,7 +26,7 @@ code_function *function_starting_at(value_reader *reader, uint64_t target);
  * direct. `caller` needs no `function`. */
 uint64_t called_address(frame_view caller);
 
-/* Whether the frame is waiting in a direct call that has a record. */
+/* Whether the frame is waiting in a direct call or jump that has a record. */
 bool is_described_direct_call(frame_view caller);
 
 enum { MAX_JUMPED_FUNCTIONS = 256 };

@@ -26,8 +26,9 @@ static bool is_seen_by_gcc(const frame_view *frame, located_address callee)
  * tracked variables through a call, it names no other register during it. clang names them all. */
 static bytes content_left_alone(const frame_view *frame, uint64_t number)
 {
-    if (frame->function->is_from_llvm || !is_described_direct_call(*frame) ||
-        may_be_saved_unseen(frame->reader->process->machine, number))
+    if (frame->function->is_from_llvm ||
+        !is_scratch_register(frame->reader->process->machine, number) ||
+        !is_described_direct_call(*frame))
         return (bytes){0};
     bytes content = {0};
     for (size_t index = frame->index; index-- && !content.size && --*frame->steps_left >= 0;) {

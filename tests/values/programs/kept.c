@@ -9,9 +9,16 @@ APART static int element(const int *row, int column)
     return row[column];
 }
 
+// gcc: scaled factor = 5
+APART static int scaled(const int *row, int column, int factor)
+{
+    sink = factor;
+    return element(row, column);
+}
+
 APART static int doubled(const int *row, int column)
 {
-    return 2 * element(row, column);
+    return 2 * scaled(row, column, column + 4);
 }
 
 // gcc: total count = 3

@@ -39,9 +39,11 @@ bool is_x87_register(const machine *cpu, uint64_t number)
 
 /* Microsoft's convention (ms_abi) preserves %xmm6 and up. The x87's numbers shift with its stack.
  */
-bool may_be_saved_unseen(const machine *cpu, uint64_t number)
+bool is_scratch_register(const machine *cpu, uint64_t number)
 {
-    return is_x87_register(cpu, number) || (cpu->word_size == 8 && number >= FIRST_XMM_64 + 6);
+    if (number < cpu->return_register)
+        return number != cpu->sp && !(cpu->preserved >> number & 1);
+    return cpu->word_size == 8 ? number - FIRST_XMM_64 < 6 : number - FIRST_XMM_32 < 8;
 }
 
 bytes vector_register(const machine *cpu, bytes state, uint64_t number, arena *memory)

@@ -11,9 +11,8 @@ bytes vector_register(const machine *cpu, bytes state, uint64_t number, arena *m
 bool is_x87_register(const machine *cpu, uint64_t number);
 bytes x87_as_size(bytes content, uint64_t size, arena *memory);
 
-/* Whether some calling convention has callees change and restore the register, in a place that the
- * unwinder does not follow. */
-bool may_be_saved_unseen(const machine *cpu, uint64_t number);
+/* No callee changes such a register and then restores it. */
+bool is_scratch_register(const machine *cpu, uint64_t number);
 
 /* Where a module's thread-local variables begin. Known only for the program itself. */
 bool thread_local_block(module *loaded, uint64_t thread_pointer, uint64_t *start);
