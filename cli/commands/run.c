@@ -42,6 +42,8 @@ static int run(operands given)
 {
     if (!given.count)
         fail_usage("run needs a program or a C file");
+    for (char **word = given.words; *word; word++)
+        protect_input(output_name, *word);
     char **words = compile_first(given.words, NULL);
     static char storage[64 * 1024];
     writer reports = writer_to_fd(open_reports(), storage, sizeof storage);

@@ -117,6 +117,14 @@ static int open_output(output_file *file)
     return open_temporary(file, S_IRUSR | S_IWUSR);
 }
 
+void protect_input(const char *name, const char *input)
+{
+    struct stat in, out;
+    if (name && input && strcmp(name, "-") != 0 && stat(name, &out) == 0 && S_ISREG(out.st_mode) &&
+        stat(input, &in) == 0 && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+        fail("%s is an input: name another file with -o", name);
+}
+
 output_file *output_file_open(const char *name)
 {
     bool is_standard = !name || strcmp(name, "-") == 0;

@@ -22,6 +22,9 @@ typedef struct output_file {
  * stand for standard output. `name` is borrowed. */
 output_file *output_file_open(const char *name);
 
+/* Ends the command if the output `name` would replace the file `input`. Either may be NULL. */
+void protect_input(const char *name, const char *input);
+
 /* Puts the file in place, with the mode, owner and extended attributes of the one that it replaces,
  * and releases `file`. */
 void output_file_commit(output_file *file);

@@ -144,6 +144,7 @@ test_what_is_no_core_gets_the_cause() {
     echo text | gzip >core.gz
     expect_refusal 'not an ELF file.*unpacked' cairn stack core.gz
     take_core bank
+    expect_refusal 'core is an input' cairn stack -o core core
     expect_refusal 'cannot read absent' cairn stack --exe absent core
     expect_refusal 'absent is not a folder' cairn stack --sysroot absent core
 }

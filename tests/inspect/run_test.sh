@@ -21,6 +21,15 @@ test_json_goes_to_the_chosen_file_alone() {
     expect_empty report
 }
 
+test_the_report_replaces_no_input() {
+    echo 'int main(void) { return 0; }' >main.c
+    cp main.c kept
+    expect_refusal 'main.c is an input' cairn run -o main.c main.c
+    expect_refusal 'main.c is an input' cairn run -o ./main.c cat main.c
+    expect_same main.c kept
+    succeed cairn run -o /dev/null cat /dev/null
+}
+
 test_text_shows_the_other_threads_briefly() {
     run cairn run bank plain crash
     expect_status SIGSEGV
