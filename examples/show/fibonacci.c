@@ -1,4 +1,4 @@
-/* Two calls in each call: the tree shows how often the same work is done again. */
+/* The tree shows how often calls repeat. */
 #include <stdio.h>
 
 int fib(int n)

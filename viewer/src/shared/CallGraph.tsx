@@ -54,7 +54,7 @@ function arrange({ nodes, edges }: Graph, rankdir: "TB" | "LR") {
     boxes.set(id, { x: 0, y: 0, width, height, inner });
     graph.setNode(String(id), boxes.get(id));
   }
-  const routes = edges.map(({ caller, callee, calls }) => {
+  const routes = edges.map(({ calls }) => {
     const route = {
       x: 0,
       y: 0,
