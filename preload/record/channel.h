@@ -23,6 +23,7 @@ enum {
     CHANNEL_VERSION = 1,
     CHUNK_SIZE = 64 * 1024,
     SEGMENT_CHUNKS = 128,
+    SEGMENT_SIZE = SEGMENT_CHUNKS * CHUNK_SIZE,
     MAX_SEGMENTS = 512,
     MAX_CHUNKS = MAX_SEGMENTS * SEGMENT_CHUNKS,
     BACKLOG_TO_WAKE = 16, /* sealed chunks; the recorder also looks in by itself */

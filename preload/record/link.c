@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/shm.h>
 
@@ -74,6 +75,26 @@ bool link_attach(void)
                                                               __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)))
         shmdt(found);
     return !link_is_off;
+}
+
+static void *move_segment(void *old, int id, size_t size)
+{
+    void *fresh = attach_segment(id);
+    (void)mmap(old, size, PROT_READ | PROT_WRITE,
+               MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return fresh ? fresh : old;
+}
+
+void link_move(void)
+{
+    static int32_t moved_in;
+    if (!shared || moved_in == getpid())
+        return;
+    moved_in = getpid();
+    for (size_t i = 0; i < MAX_SEGMENTS; i++)
+        if (segments[i])
+            segments[i] = move_segment(segments[i], shared->segments[i], SEGMENT_SIZE);
+    shared = move_segment(shared, channel_id, sizeof *shared);
 }
 
 static bool recorder_is_listening(void)

@@ -16,6 +16,10 @@ void link_read_setting(void);
 
 bool link_attach(void);
 
+/* For a forked child: what pointed into the channel or a chunk until now points to memory that
+ * nobody else sees. Does nothing the second time. */
+void link_move(void);
+
 /* Turns the link off, with a message unless `cause` is NULL. Returns false. */
 bool link_give_up(const char *cause);
 

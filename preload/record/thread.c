@@ -152,12 +152,21 @@ static bool take_over_lane(thread *self, bool owns_chunk)
     return true;
 }
 
+/* If a signal handler forked, the hook that it interrupted resumes in the child too, with its
+ * parent's chunk in hand. */
+static void shield_parent(const thread *self)
+{
+    bool may_resume = self && self->lane && self->lane->busy;
+    for (const lane *old = self ? self->old_lanes : NULL; old; old = old->next)
+        may_resume |= old->interrupted != 0;
+    if (may_resume)
+        link_move();
+}
+
 /* In a forked child, the calls that were under way go on as those of a new thread. */
 static bool resume_after_fork(thread *self)
 {
     lane *to = self->lane;
-    for (lane *old = self->old_lanes; old; old = old->next)
-        old->chunk.head = NULL;
     size_t depth = depth_of(self);
     to->chunk.head = NULL;
     to->position = to->ticks = 0;
@@ -193,6 +202,8 @@ static bool prepare(thread *self)
     if (!process->chunk_limit)
         *process = (process_page){CHUNK_LIMIT, getpid()};
     bool is_new_process = numbered_in != process->pid;
+    if (is_new_process)
+        shield_parent(self);
     if (self->lane->busy && !take_over_lane(self, !is_new_process))
         return false;
     if (is_new_process) {
@@ -305,11 +316,16 @@ static void end_thread(void *value)
     set_signal_mask(mask);
 }
 
-/* For emulators, which ignore MADV_WIPEONFORK. */
-static void wipe_process_page(void)
+static void start_child(void)
 {
+    int saved_errno = errno;
+    uint64_t mask = set_signal_mask(UINT64_MAX);
+    /* For emulators, which ignore MADV_WIPEONFORK. */
     if (page)
         *page = (process_page){0};
+    shield_parent(this_thread);
+    set_signal_mask(mask);
+    errno = saved_errno;
 }
 
 __attribute__((constructor(101))) static void start_process(void)
@@ -319,7 +335,7 @@ __attribute__((constructor(101))) static void start_process(void)
     link_read_setting();
     if (!link_is_off) {
         has_end_key = pthread_key_create(&end_key, end_thread) == 0;
-        pthread_atfork(NULL, NULL, wipe_process_page);
+        pthread_atfork(NULL, NULL, start_child);
     }
     is_in_slow_path = false;
     errno = saved_errno;

@@ -66,6 +66,17 @@ END
     expect_calls main=2 children=1 step=9
 }
 
+test_a_signal_handler_that_forks() {
+    local handler
+    build forking.c -O2
+    for handler in seen unseen; do
+        record ./forking $handler
+        expect_calls in_child=60
+        # A child may finish the step that was under way, or take one more.
+        expect_equal "$(query "fn(\"step\").calls - $(<stdout) | . >= 0 and . <= 60")" true
+    done
+}
+
 test_programs_of_a_script() {
     build "$EXAMPLES/fib.c" -no-pie
     record sh -c "./fib m; $LIFE work 5 | ./fib m"

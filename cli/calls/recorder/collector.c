@@ -42,7 +42,7 @@ static bool add_segment(collector *sink)
 {
     channel *shared = sink->shared;
     const uint8_t *memory =
-        new_segment((size_t)SEGMENT_CHUNKS * CHUNK_SIZE, &shared->segments[sink->segments.count]);
+        new_segment(SEGMENT_SIZE, &shared->segments[sink->segments.count]);
     if (!memory)
         return false;
     LIST_ADD(sink->segments, memory);
