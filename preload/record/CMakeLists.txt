@@ -2,7 +2,7 @@
 
 add_library(cairn_record_objects OBJECT
   arch/x86_64.c hooks.c link.c nesting.c parked.c sites.c thread.c)
-add_library(cairn_record SHARED interpose.c $<TARGET_OBJECTS:cairn_record_objects>)
+add_library(cairn_record SHARED exec.c interpose.c $<TARGET_OBJECTS:cairn_record_objects>)
 
 # As for libcairn.a, the inner names are made local.
 separate_arguments(c_flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
@@ -22,7 +22,7 @@ foreach(target IN ITEMS cairn_record_objects cairn_record cairn_record_static)
     POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION OFF)
   # Optimised in every build: users' programs wait for these hooks.
   target_compile_options(${target} PRIVATE -O2 -fno-plt -ftls-model=initial-exec -fno-lto
-    -fno-sanitize=all -fno-stack-protector -fasynchronous-unwind-tables)
+    -fno-sanitize=all -fno-stack-protector -fasynchronous-unwind-tables -Wno-psabi)
 endforeach()
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

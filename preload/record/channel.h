@@ -19,6 +19,9 @@
 /* Holds "ID:TOKEN", the channel's segment and its `token`. */
 #define CHANNEL_VARIABLE "CAIRN_RECORD_CHANNEL"
 
+/* For ASAN_OPTIONS. AddressSanitizer wants to be loaded first, lest another library take malloc. */
+#define ASAN_SETTING "verify_asan_link_order=0"
+
 enum {
     CHANNEL_VERSION = 1,
     CHUNK_SIZE = 64 * 1024,

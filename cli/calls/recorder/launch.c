@@ -51,8 +51,7 @@ static void preload_hooks(void)
     if (strchr(folder, ' '))
         append_to_variable("LD_LIBRARY_PATH", folder);
     append_to_variable("LD_PRELOAD", strchr(folder, ' ') ? LIBRARY : path);
-    /* AddressSanitizer wants to be loaded first, lest another library take over malloc. */
-    append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+    append_to_variable("ASAN_OPTIONS", ASAN_SETTING);
     free(folder);
     free(path);
 }

@@ -1,5 +1,5 @@
-/* forking seen|unseen: a timer's handler forks, mostly while a hook is half done, and both processes
- * go on from there. Prints how many steps the parent took. */
+/* forking seen|unseen: a timer's handler forks, mostly while a hook is half done, and both
+ * processes go on from there. Prints how many steps the parent took. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
