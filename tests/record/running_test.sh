@@ -77,6 +77,17 @@ test_a_signal_handler_that_forks() {
     done
 }
 
+test_children_with_a_cleared_environment() {
+    build starter.c
+    record ./starter "$LIFE"
+    expect_calls step=10
+    build life.c -fsanitize=address
+    record env -i ./life work 3
+    expect_calls step=3
+    record sh -c "$LIFE work 1; env -i A=b CAIRN_RECORD_CHANNEL= env"
+    expect_equal "$(<stdout)" $'A=b\nCAIRN_RECORD_CHANNEL='
+}
+
 test_programs_of_a_script() {
     build "$EXAMPLES/fib.c" -no-pie
     record sh -c "./fib m; $LIFE work 5 | ./fib m"
@@ -163,6 +174,38 @@ test_signals_to_the_group_or_the_recorder() {
             expect_calls step=50000
             expect_equal "$(query .stops_early)" null
         done
+    done
+}
+
+test_a_signal_to_all_that_are_named_cairn() {
+    start_job wait
+    # shellcheck disable=SC2046
+    kill -TERM $(pgrep -g $job -f '^cairn record')
+    wait_until test ! -e "/proc/$(<ready)"
+    end_job SIGTERM
+}
+
+# segments_of PID: the System V segments that it made.
+segments_of() {
+    awk -v pid="$1" '$5 == pid' /proc/sysvipc/shm
+}
+
+has_no_segments() {
+    [[ ! $(segments_of "$1") ]]
+}
+
+test_no_shared_memory_is_left_behind() {
+    local victim
+    for victim in program recorder group; do
+        start_job wait
+        expect_equal "$(segments_of $job | wc -l)" 2 'the number of segments'
+        case $victim in
+        program) kill -KILL "$(<ready)" ;;
+        recorder) kill -KILL $job && touch go ;;
+        group) kill -KILL -- -$job ;;
+        esac
+        end_job SIGKILL
+        wait_until has_no_segments $job
     done
 }
 

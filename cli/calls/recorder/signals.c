@@ -30,7 +30,9 @@ static void note_signal(int number)
 
 static _Noreturn void bear_witness(void)
 {
+    /* Or pkill and pidof would pick it with the recorder, which would look like the group. */
     prctl(PR_SET_NAME, "signal-witness");
+    memset(program_invocation_name, '-', strlen(program_invocation_name));
     line = dup2(line, STDIN_FILENO);
     closefrom(STDIN_FILENO + 1);
     for (int number; read(line, &number, sizeof number) == sizeof number;) {
