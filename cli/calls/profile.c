@@ -1,6 +1,7 @@
 #include "calls/profile.h"
 
 #include "calls/pair_map.h"
+#include "calls/replay.h"
 #include "io/message.h"
 
 #include <stdlib.h>
@@ -20,10 +21,16 @@ __attribute__((noinline)) static uint32_t add_edge(summing *state, uint32_t call
     return (uint32_t)state->sums->edges.count;
 }
 
-static uint32_t edge_into(summing *state, const call *frame)
+INLINE uint32_t edge_into(summing *state, const call *frame)
 {
     uint32_t caller = frame[-1].function, callee = frame->function;
-    return (pair_map_get(&state->edges, caller, callee) ?: add_edge(state, caller, callee)) - 1;
+    function_profile *function = &state->sums->functions[callee];
+    if (function->last_caller != caller || !function->last_edge) {
+        function->last_caller = caller;
+        function->last_edge =
+            pair_map_get(&state->edges, caller, callee) ?: add_edge(state, caller, callee);
+    }
+    return function->last_edge - 1;
 }
 
 __attribute__((noinline)) static void note_peak(summing *state, const call *frame)
@@ -47,7 +54,7 @@ static void note_frame(function_profile *function, const call *frame)
 }
 
 /* The edge is found here and counted on leaving, so that nothing waits for the search. */
-static void enter(void *context, call *frame)
+INLINE void enter(void *context, call *frame)
 {
     summing *state = context;
     profile *sums = state->sums;
@@ -74,24 +81,23 @@ static void leave_outermost(summing *state, const call *frame)
         state->last_end = frame->start + frame->duration;
 }
 
-static void leave(void *context, call *frame)
+INLINE void leave(void *context, call *frame)
 {
     summing *state = context;
     function_profile *function = &state->sums->functions[frame->function];
-    const call ended = *frame;
     bool is_recursive = --function->active != 0;
-    uint64_t time = is_recursive ? 0 : ended.duration;
-    function->calls += !ended.is_resumed;
-    function->self += self_time(&ended);
+    uint64_t time = is_recursive ? 0 : frame->duration;
+    function->calls += !frame->is_resumed;
+    function->self += self_time(frame);
     function->total += time;
-    if (state->peak_depth_shared == ended.depth)
+    if (state->peak_depth_shared == frame->depth)
         state->peak_depth_shared--;
-    if (ended.depth == 1) {
+    if (frame->depth == 1) {
         leave_outermost(state, frame);
         return;
     }
-    call_edge *edge = &state->sums->edges.items[ended.note];
-    edge->calls += !ended.is_resumed;
+    call_edge *edge = &state->sums->edges.items[frame->note];
+    edge->calls += !frame->is_resumed;
     edge->total += time;
     edge->is_recursive |= is_recursive;
 }
@@ -104,7 +110,7 @@ void profile_init(profile *sums, recording *run)
     for (size_t i = 0; i < run->threads.count; i++) {
         uint64_t before = sums->total;
         state.thread = &run->threads.items[i];
-        replay_thread(run, state.thread, (call_visitor){enter, leave, NULL}, &state);
+        replay_thread_inline(run, state.thread, (call_visitor){enter, leave, NULL}, &state);
         sums->used_threads += sums->total > before;
     }
     pair_map_deinit(&state.edges);

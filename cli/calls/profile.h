@@ -14,7 +14,9 @@ typedef struct function_profile {
     uint32_t cycle;         /* shared by functions that are mutually recursive; else 0 */
     bool calls_itself;
     bool is_outermost; /* it was called with no recorded caller */
-    uint32_t active;   /* while summing */
+    /* While summing: */
+    uint32_t active;
+    uint32_t last_caller, last_edge; /* that edge's index + 1 */
 } function_profile;
 
 typedef struct call_edge {

@@ -115,11 +115,19 @@ void write_paragraph(writer *out, const char *format, ...)
     free(raw);
 }
 
-/* By hand, as a tree has one of these on each of millions of lines. Returns its start. */
-static char *duration_before(char *end, uint64_t ns)
+/* By hand, as a tree has one of these on each of millions of lines. */
+char *duration_before(char *end, uint64_t ns)
 {
     static const char units[][3] = {" ns", " us", " ms", " s"};
     enum { SECONDS = 3 };
+    if (ns < 1000 && ns >= 10) {
+        /* Most calls; with no branch on the number of digits, which cannot be foreseen. */
+        char *start = memcpy(end - 3, units[0], 3);
+        start[-1] = (char)('0' + ns % 10);
+        start[-2] = (char)('0' + ns / 10 % 10);
+        start[-3] = " 123456789"[ns / 100];
+        return start - 2 - (ns >= 100);
+    }
     unsigned dropped = 0;
     for (; ns >= 1000 && dropped < 3 * SECONDS; dropped++)
         ns = ns < 10000 ? (ns + 5) / 10 : ns / 10;
@@ -140,17 +148,6 @@ short_text duration_text(uint64_t ns)
     const char *start = duration_before(result.text + sizeof result.text - 1, ns);
     memmove(result.text, start, strlen(start) + 1);
     return result;
-}
-
-void write_duration(writer *out, uint64_t ns)
-{
-    char text[sizeof(short_text)], *end = text + sizeof text;
-    memset(text, ' ', sizeof text);
-    const char *start = duration_before(end, ns);
-    if (end - start <= DURATION_WIDTH)
-        write_bytes(out, end - DURATION_WIDTH, DURATION_WIDTH);
-    else
-        write_bytes(out, start, (size_t)(end - start));
 }
 
 short_text number_text(uint64_t number)

@@ -25,10 +25,11 @@ typedef struct short_text {
 
 /* "742 ns", "5.20 us", "31.4 ms", "120 s": at most DURATION_WIDTH columns, up to a day. */
 enum { DURATION_WIDTH = 7 };
+#define NARROW_DURATIONS UINT64_C(99999000000000) /* in ns; from here on, at least that many */
 short_text duration_text(uint64_t ns);
 
-/* Writes it right-aligned in DURATION_WIDTH columns. */
-void write_duration(writer *out, uint64_t ns);
+/* Puts the same text, with no zero, just before `end`. Returns its start. */
+char *duration_before(char *end, uint64_t ns);
 
 short_text number_text(uint64_t number);
 

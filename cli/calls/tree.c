@@ -6,6 +6,7 @@
 #include "base/sort.h"
 #include "calls/outline.h"
 #include "calls/progress.h"
+#include "calls/replay.h"
 #include "calls/selection.h"
 #include "calls/text.h"
 #include "io/output.h"
@@ -45,17 +46,31 @@ typedef struct tree_printer {
     size_t depth_within; /* of all calls from the outermost one that is selected */
 } tree_printer;
 
-/* Past some depth the lines stop moving to the right, and give their depth in figures. */
-static size_t write_indent(const tree_printer *tree, writer *out, size_t level)
+/* Writes what comes before the name, and returns its width. Past some depth the lines stop moving
+ * to the right, and give their depth in figures. */
+static size_t write_margin(const tree_printer *tree, writer *out, uint64_t ns, size_t level)
 {
-    if (level * INDENT <= tree->max_indent) {
-        write_spaces(out, level * INDENT);
-        return level * INDENT;
+    /* In place and by a fixed size, as these are most of the output. */
+    enum { WIDEST = sizeof(short_text) + INDENT + MAX_INDENT };
+    if (out->capacity - out->size < WIDEST)
+        flush_standard_output();
+    char *margin = memset(out->text + out->size, ' ', WIDEST);
+    bool is_deep = level * INDENT > tree->max_indent;
+    size_t width = is_deep ? tree->max_indent : level * INDENT;
+    if (tree->run->is_timed) {
+        size_t time_width = ns < NARROW_DURATIONS ? DURATION_WIDTH : strlen(duration_text(ns).text);
+        duration_before(margin + time_width, ns);
+        width += time_width + INDENT;
     }
-    short_text depth = number_text(level + 1);
-    write_spaces(out, tree->max_indent);
-    write_format(out, "[%s] ", depth.text);
-    return tree->max_indent + strlen(depth.text) + strlen("[] ");
+    out->size += width;
+    if (!is_deep)
+        return width;
+    write_char(out, '[');
+    write_decimal(out, level + 1);
+    write_string(out, "] ");
+    for (size_t depth = level + 1; depth; depth /= 10)
+        width++;
+    return width + strlen("[] ");
 }
 
 static void write_remarks(writer *line, const outline_node *node, uint64_t repeats)
@@ -78,13 +93,7 @@ static void print_line(const tree_printer *tree, const outline_node *node, size_
                        uint64_t repeats)
 {
     writer *out = standard_output;
-    size_t used = 0;
-    if (tree->run->is_timed) {
-        write_duration(out, node->value);
-        write_bytes(out, "  ", INDENT);
-        used = DURATION_WIDTH + INDENT;
-    }
-    used += write_indent(tree, out, level);
+    size_t used = write_margin(tree, out, node->value, level);
     size_t room = used < tree->width ? tree->width - used : 0;
     bool is_loop = node->function == (uint32_t)NO_FUNCTION;
     const char *label = is_loop ? "..." : tree->run->functions.items[node->function].label;
@@ -176,14 +185,14 @@ static bool shows_exit(tree_printer *tree)
     return tree->depth_within && tree->depth_within-- <= tree->max_depth;
 }
 
-static void count_entry(void *context, call *frame)
+INLINE void count_entry(void *context, call *frame)
 {
     tree_printer *tree = context;
     if (shows_entry(tree, frame))
         frame->note = tree->entries++;
 }
 
-static void note_long_call(void *context, call *frame)
+INLINE void note_long_call(void *context, call *frame)
 {
     tree_printer *tree = context;
     if (shows_exit(tree) && tree->entries - frame->note > WINDOW)
@@ -192,7 +201,7 @@ static void note_long_call(void *context, call *frame)
                                                 frame->end & 3U, frame->is_resumed, true}});
 }
 
-static void enter(void *context, call *frame)
+INLINE void enter(void *context, call *frame)
 {
     tree_printer *tree = context;
     if (!shows_entry(tree, frame))
@@ -210,7 +219,7 @@ static void enter(void *context, call *frame)
         outline_open(&tree->outline, frame), is_long ? (uint32_t)++tree->long_calls_seen : 0};
 }
 
-static void leave(void *context, call *frame)
+INLINE void leave(void *context, call *frame)
 {
     tree_printer *tree = context;
     if (!shows_exit(tree))
@@ -229,13 +238,13 @@ static void print_thread(tree_printer *tree, recording *run, const recorded_thre
 {
     tree->unannounced = run->threads.count > 1 ? thread : NULL;
     tree->entries = tree->long_calls.count = tree->long_calls_seen = 0;
-    replay_thread(run, thread, (call_visitor){count_entry, note_long_call, NULL}, tree);
+    replay_thread_inline(run, thread, (call_visitor){count_entry, note_long_call, NULL}, tree);
     if (!sort_by_key(tree->long_calls.items, tree->long_calls.count, sizeof(long_call)))
         allocated(NULL);
     clear_progress();
     run->shows_progress = leaves_terminal_free(STDOUT_FILENO);
     tree->entries = 0;
-    replay_thread(run, thread, (call_visitor){enter, leave, NULL}, tree);
+    replay_thread_inline(run, thread, (call_visitor){enter, leave, NULL}, tree);
     empty_outline(tree);
 }
 
