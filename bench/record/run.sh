@@ -44,8 +44,7 @@ measure_recording() {
 measure_reading() {
     local pair
     for pair in report:report 'graph:dump --graphviz' tree:replay; do
-        race 3 ours "cairn ${pair%:*} >/dev/null"
-        race 1 peer "uftrace ${pair#*:} --no-pager >/dev/null"
+        race 2 ours "cairn ${pair%:*} >/dev/null" peer "uftrace ${pair#*:} --no-pager >/dev/null"
         row "cairn ${pair%:*}, $1" ms "$(wall_ms ours)" "uftrace ${pair#*:}" "$(wall_ms peer)" 10
     done
 }
