@@ -138,7 +138,7 @@ static int exec_list(__typeof__(execve) *exec, const char *path, const char *fir
     return exec(path, words, has_environment ? va_arg(rest, strings) : environ);
 }
 
-#define DEFINE_LIST_FORM(name, exec, has_environment)                   \
+#define DEFINE_LIST_FORM(name, path, exec, has_environment)             \
     EXPORT int name(const char *path, const char *arg, ...)             \
     {                                                                   \
         va_list rest;                                                   \
@@ -148,6 +148,6 @@ static int exec_list(__typeof__(execve) *exec, const char *path, const char *fir
         return result;                                                  \
     }
 
-DEFINE_LIST_FORM(execl, __wrap_execve, false)
-DEFINE_LIST_FORM(execle, __wrap_execve, true)
-DEFINE_LIST_FORM(execlp, __wrap_execvpe, false)
+DEFINE_LIST_FORM(execl, path, __wrap_execve, false)
+DEFINE_LIST_FORM(execle, path, __wrap_execve, true)
+DEFINE_LIST_FORM(execlp, file, __wrap_execvpe, false)

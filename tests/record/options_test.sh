@@ -155,7 +155,7 @@ test_only_the_hooks_are_visible() {
     nm -g --defined-only -j "$BUILD_DIR"/lib/libcairn-record.a >names
     nm -D --defined-only -j "$BUILD_DIR"/lib/libcairn-record.so >>names
     expect_count names '^__cyg_profile_func_(enter|exit)$' 4
-    expect_equal "$(sed -E '/^$|:$|^__cyg_profile|^cairn_|longjmp|dlclose/d' names)" '' 'other names'
+    expect_equal "$(sed -E '/^$|:$|^__cyg_profile|^cairn_|longjmp|dlclose|^f?exec|^posix_spawn/d' names)" '' 'other names'
 }
 
 run_tests "$@"
