@@ -29,6 +29,12 @@ test_the_program_behaves_as_alone() {
     expect_as_alone ./habits
 }
 
+test_closed_standard_descriptors() {
+    local probe="[ ! -e /proc/self/fd/0 ] && [ ! -e /proc/self/fd/1 ] && $LIFE work 3"
+    timeout 60 cairn record sh -c "$probe" <&- >&- 2>&-
+    expect_calls step=3
+}
+
 test_threads() {
     record "$LIFE" threads 1 4 100000
     expect_calls worker=4 step=400000

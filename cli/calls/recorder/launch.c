@@ -56,6 +56,16 @@ static void preload_hooks(void)
     free(path);
 }
 
+void reserve_standard_descriptors(void)
+{
+    int fd;
+    do
+        fd = open("/", O_PATH | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    if (fd >= 0)
+        close(fd);
+}
+
 pid_t launch_recorded(char **words, const collector *sink)
 {
     preload_hooks();

@@ -166,6 +166,7 @@ int record_program(char **words, char **typed, const record_settings *settings)
     static recording_file file;
     static collector sink;
     const name_filters *by = &settings->filters;
+    reserve_standard_descriptors();
     hold_back_signals();
     start_witness();
     recording_file_open(&file, settings->path, settings->max_size);
