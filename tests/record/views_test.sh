@@ -135,7 +135,7 @@ test_pictures() {
     expect_match stderr 'cannot run dot.*install Graphviz'
     [[ ! -e none.svg ]]
     run cairn graph --format dot -o cairn.rec
-    expect_match stderr 'is the recording itself'
+    expect_match stderr 'is an input'
 }
 
 test_diff() {
