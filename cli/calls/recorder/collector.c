@@ -41,8 +41,7 @@ static void have_kernel_mark_our_death(_Atomic uint32_t *word)
 static bool add_segment(collector *sink)
 {
     channel *shared = sink->shared;
-    const uint8_t *memory =
-        new_segment(SEGMENT_SIZE, &shared->segments[sink->segments.count]);
+    const uint8_t *memory = new_segment(SEGMENT_SIZE, &shared->segments[sink->segments.count]);
     if (!memory)
         return false;
     LIST_ADD(sink->segments, memory);
