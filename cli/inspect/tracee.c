@@ -49,24 +49,41 @@ static size_t read_set(int id, uint32_t type, void *set, size_t capacity)
     return ptrace(PTRACE_GETREGSET, id, (uintptr_t)type, &place) == 0 ? place.iov_len : 0;
 }
 
-void restart_interrupted_call(int id)
+bool end_interrupted_call(int id, int64_t result)
 {
     uint8_t set[MAX_REGISTER_SET_SIZE];
     size_t size = read_set(id, NT_PRSTATUS, set, sizeof set);
-    if (size && restart_in_register_set(machine_of_register_set(size), set))
-        ptrace(PTRACE_SETREGSET, id, (uintptr_t)NT_PRSTATUS, &(struct iovec){set, size});
+    return size && replace_interruption(machine_of_register_set(size), set, result) &&
+           ptrace(PTRACE_SETREGSET, id, (uintptr_t)NT_PRSTATUS, &(struct iovec){set, size}) == 0;
+}
+
+bool restart_interrupted_call(int id)
+{
+    enum { ERESTARTNOHAND = 514 }; /* the kernel's own, from include/linux/errno.h */
+    return end_interrupted_call(id, -ERESTARTNOHAND);
+}
+
+static bool resume(const tracee_stop *stop, enum __ptrace_request after_restart)
+{
+    if (stop->kind == TRACEE_ENDED)
+        return false;
+    int signal = stop->kind == TRACEE_SIGNALLED ? stop->signal : 0;
+    /* The kernel drops an ignored signal when it is sent, unless the thread is traced. */
+    bool restarts = (stop->kind == TRACEE_PAUSED || (signal && !is_stop_signal(signal))) &&
+                    restart_interrupted_call(stop->id);
+    enum __ptrace_request usual = stop->kind == TRACEE_JOB_STOPPED ? PTRACE_LISTEN : PTRACE_CONT;
+    ptrace(restarts ? after_restart : usual, stop->id, NULL, (uintptr_t)signal);
+    return restarts;
 }
 
 void pass_on(const tracee_stop *stop)
 {
-    if (stop->kind == TRACEE_ENDED)
-        return;
-    int signal = stop->kind == TRACEE_SIGNALLED ? stop->signal : 0;
-    /* The kernel drops an ignored signal when it is sent, unless the thread is traced. */
-    if (stop->kind == TRACEE_PAUSED || (signal && !is_stop_signal(signal)))
-        restart_interrupted_call(stop->id);
-    ptrace(stop->kind == TRACEE_JOB_STOPPED ? PTRACE_LISTEN : PTRACE_CONT, stop->id, NULL,
-           (uintptr_t)signal);
+    resume(stop, PTRACE_CONT);
+}
+
+bool pass_on_to_restart(const tracee_stop *stop)
+{
+    return resume(stop, PTRACE_SYSCALL);
 }
 
 static void read_further_sets(stopped_thread *thread, arena *memory)

@@ -29,6 +29,9 @@ bool next_stop(int id, int flags, tracee_stop *stop);
 /* Lets the thread do what it would have done without us. */
 void pass_on(const tracee_stop *stop);
 
+/* The same, but if that repeats a call, the thread stops at its next one, and true is returned. */
+bool pass_on_to_restart(const tracee_stop *stop);
+
 bool is_stop_signal(int signal);
 
 /* The thread must be stopped. What only variables need is read if there is `memory` for it. */
@@ -36,7 +39,10 @@ bool read_registers(stopped_thread *thread, arena *memory);
 
 /* A few calls, such as epoll_wait, fail with EINTR at any stop, even one that only tracing caused.
  * This has the kernel repeat the call, unless a signal handler runs first. */
-void restart_interrupted_call(int id);
+bool restart_interrupted_call(int id);
+
+/* Or gives the call another result. Both return false if no call has just failed so. */
+bool end_interrupted_call(int id, int64_t result);
 
 /* Ends the command with the cause and remedy for an errno of seizing process `pid`. */
 _Noreturn void fail_to_trace(int pid, const char *name, int error);

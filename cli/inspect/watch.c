@@ -2,6 +2,7 @@
 
 #include "inspect/procfs.h"
 #include "inspect/relay.h"
+#include "inspect/restarted_waits.h"
 #include "inspect/start.h"
 #include "io/clock.h"
 #include "io/message.h"
@@ -13,7 +14,8 @@
 #include <sys/wait.h>
 
 enum {
-    DESCENDANTS = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK,
+    TRACE_OPTIONS =
+        PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACESYSGOOD,
     MOST_STOPS_IN_A_ROW = 1024, /* before signals and the deadline are looked at */
     LONGEST_WAIT = 3600,
     MOST_SECONDS_TO_DIE = 2,
@@ -27,12 +29,13 @@ typedef struct watch {
     bool has_told_of_leaks;
     signal_relay relay;
     fault_history faults;
+    restarted_waits waits;
 } watch;
 
 /* What the first instruction has not yet seen can be started anew. */
 static void start(watch *run, char **words)
 {
-    run->program = start_traced(words, DESCENDANTS);
+    run->program = start_traced(words, TRACE_OPTIONS);
     tracing_harm harm = harm_of_tracing(run->program);
     if (harm != HARMLESS)
         discard_tracee(run->program);
@@ -45,7 +48,7 @@ static void start(watch *run, char **words)
     } else if (harm == FAILS_LEAK_CHECK) {
         message("note: leak checking is off in %s, as it does not work under ptrace", words[0]);
         turn_leak_check_off();
-        run->program = start_traced(words, DESCENDANTS);
+        run->program = start_traced(words, TRACE_OPTIONS);
     }
     run->is_traced = harm != LOSES_PRIVILEGES;
     run->relay.program = run->program;
@@ -110,10 +113,10 @@ static bool take_stop(watch *run, int id)
     follow_program(run, &stop);
     if (stop.id == run->program && !run->is_traced)
         return true;
-    if (stop.kind == TRACEE_SIGNALLED && stop.signal != SIGCHLD)
+    if (stop.kind == TRACEE_SIGNALLED && stop.signal != SIGCHLD && !is_system_call_stop(&stop))
         see_signal(run, stop.id);
     if (stop.kind != TRACEE_EXECUTED || check_new_program(run, stop.id))
-        pass_on(&stop);
+        pass_on_and_follow(&run->waits, &stop);
     return true;
 }
 
@@ -183,5 +186,6 @@ int watch_program(char **words, const report_target *target, double timeout)
             await_signal(&run, is_busy ? 0 : left);
     }
     relay_deinit(&run.relay);
+    free(run.waits.items);
     return mirror_end(run.status);
 }

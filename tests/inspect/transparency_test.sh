@@ -40,6 +40,7 @@ test_handled_and_ignored_signals_are_not_reported() {
     expect_status 5
     expect_empty stderr
     succeed cairn run guest ignore_child
+    succeed cairn run guest ignore_stream
 }
 
 test_a_busy_program_loses_nothing() {

@@ -20,9 +20,11 @@ bool decode_register_set(const machine *cpu, bytes set, stopped_thread *thread);
 enum { SLEEPER_WORDS = 9 };
 void decode_sleeper(const machine *cpu, const uint64_t *words, stopped_thread *thread);
 
-/* If a system call has just failed with EINTR, changes the set so that the kernel repeats the call
- * unless a signal handler runs first, and returns true. */
-bool restart_in_register_set(const machine *cpu, uint8_t *set);
+/* If a system call has just failed with EINTR, gives it this result instead, and returns true. */
+bool replace_interruption(const machine *cpu, uint8_t *set, int64_t result);
+
+/* Whether it is one of the forms of epoll_wait whose fourth argument is in milliseconds. */
+bool is_epoll_wait(uint32_t audit_arch, uint64_t number);
 
 /* The other NT_... sets that variables may need, such as vector registers; ends with 0. */
 const uint32_t *further_set_types(const machine *cpu);

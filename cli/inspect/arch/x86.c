@@ -4,9 +4,7 @@
 #include "unwind/arch/x86.h"
 
 #include <errno.h>
-
-/* The kernel's own, from include/linux/errno.h. */
-enum { ERESTARTNOHAND = 514 };
+#include <linux/audit.h>
 
 enum { ARGUMENT_COUNT = 6, RESULT_REGISTER = 0, SYSTEM_CALL_SIZE = 2, SELECTOR_INDEX_SHIFT = 3 };
 
@@ -17,7 +15,7 @@ typedef struct register_layout {
     uint8_t call_number, thread_pointer; /* for 32 bits, the selector in %gs */
     uint8_t arguments[ARGUMENT_COUNT];   /* DWARF numbers */
     struct {
-        uint32_t close, restart, futex, futex_time64;
+        uint32_t close, restart, futex, futex_time64, epoll_wait, epoll_pwait;
     } calls;
     uint32_t further_sets[4];
 } register_layout;
@@ -28,7 +26,12 @@ static const register_layout layout_64 = {
     .call_number = 15,
     .thread_pointer = 21,
     .arguments = {5, 4, 1, 10, 8, 9},
-    .calls = {.close = 3, .restart = 219, .futex = 202, .futex_time64 = 202},
+    .calls = {.close = 3,
+              .restart = 219,
+              .futex = 202,
+              .futex_time64 = 202,
+              .epoll_wait = 232,
+              .epoll_pwait = 281},
     .further_sets = {NT_X86_XSTATE, NT_FPREGSET},
 };
 
@@ -38,7 +41,12 @@ static const register_layout layout_32 = {
     .call_number = 11,
     .thread_pointer = 10,
     .arguments = {3, 1, 2, 6, 7, 5},
-    .calls = {.close = 6, .restart = 0, .futex = 240, .futex_time64 = 422},
+    .calls = {.close = 6,
+              .restart = 0,
+              .futex = 240,
+              .futex_time64 = 422,
+              .epoll_wait = 256,
+              .epoll_pwait = 319},
     .further_sets = {NT_X86_XSTATE, NT_PRXFPREG, NT_386_TLS},
 };
 
@@ -123,15 +131,19 @@ void decode_sleeper(const machine *cpu, const uint64_t *words, stopped_thread *t
     thread->before_call = is_in_call ? thread->registers.pc - SYSTEM_CALL_SIZE - 1 : 0;
 }
 
-bool restart_in_register_set(const machine *cpu, uint8_t *set)
+bool replace_interruption(const machine *cpu, uint8_t *set, int64_t result)
 {
     const register_layout *layout = layout_of(cpu);
     if (!was_interrupted(cpu, (bytes){set, layout->word_count * cpu->word_size}))
         return false;
-    const int64_t restart = -ERESTARTNOHAND;
-    memcpy(set + (size_t)layout->places[RESULT_REGISTER] * cpu->word_size, &restart,
-           cpu->word_size);
+    memcpy(set + (size_t)layout->places[RESULT_REGISTER] * cpu->word_size, &result, cpu->word_size);
     return true;
+}
+
+bool is_epoll_wait(uint32_t audit_arch, uint64_t number)
+{
+    const register_layout *layout = audit_arch == AUDIT_ARCH_I386 ? &layout_32 : &layout_64;
+    return number == layout->calls.epoll_wait || number == layout->calls.epoll_pwait;
 }
 
 const uint32_t *further_set_types(const machine *cpu)
