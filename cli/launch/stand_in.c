@@ -82,7 +82,8 @@ static _Noreturn void stand_in_for(pid_t tracer)
         int number = sigwaitinfo(&all, &info);
         if (number < 0 || number == SIGCHLD)
             continue;
-        if (info.si_pid == tracer && number != SIGCONT)
+        /* The tracer's word to stop merges with the terminal's signal, if that is still pending. */
+        if ((info.si_pid == tracer && number != SIGCONT) || number == program->stop_signal)
             take_default_action(number, &program->stop_signal);
         else if (program_gets_it_too(&info))
             was_interrupted |= number == SIGINT;
