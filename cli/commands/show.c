@@ -1,9 +1,9 @@
 /* cairn show */
-#include "base/file.h"
 #include "calls/text.h"
 #include "io/message.h"
 #include "io/output.h"
 #include "launch/compile.h"
+#include "launch/program.h"
 #include "options/command.h"
 #include "page/page.h"
 #include "show/encoding.h"
@@ -43,12 +43,6 @@ static const command_option options[] = {
     {0},
 };
 
-static bool is_same_file(const char *first, const char *second)
-{
-    file_version a = file_version_of(first), b = file_version_of(second);
-    return a.inode && a.inode == b.inode && a.device == b.device;
-}
-
 static void check_usage(operands given)
 {
     if (!given.count)
@@ -61,10 +55,8 @@ static void check_usage(operands given)
         fail_usage("--steps takes a number from 1 to %d", MOST_STEPS);
     if (is_32_bit && !is_c_file(given.words[0]))
         fail_usage("--m32 is for C files; %s is shown as it was built", given.words[0]);
-    for (char **word = given.words;
-         output_name && *word && (word == given.words || is_c_file(*word)); word++)
-        if (is_same_file(*word, output_name))
-            fail("%s is an input: name another file with -o", output_name);
+    for (char **word = given.words; *word && (word == given.words || is_c_file(*word)); word++)
+        protect_input(output_name, *word);
     iconv_close(open_encoding(encoding));
 }
 
@@ -126,7 +118,10 @@ static int run(operands given)
      */
     settings.encoding = is_source ? NULL : encoding;
     settings.output_fd = program_output();
-    record_run(&recorded, compile_for_show(given.words, is_32_bit, encoding), &settings);
+    char **words = compile_for_show(given.words, is_32_bit, encoding);
+    if (is_source)
+        name_program(new_string("./%s", basename(words[0])));
+    record_run(&recorded, words, &settings);
     read_sources(&recorded, encoding);
     if (is_page) {
         write_as_page(&recorded);

@@ -18,6 +18,8 @@ static struct {
     sighandler_t on_child;
 } inherited;
 
+static char *given_name;
+
 void hold_back_signals(void)
 {
     if (inherited.is_saved)
@@ -29,13 +31,20 @@ void hold_back_signals(void)
     inherited.is_saved = true;
 }
 
+void name_program(char *name)
+{
+    given_name = name;
+}
+
 int exec_program(char **words)
 {
     if (inherited.is_saved) {
         signal(SIGCHLD, inherited.on_child);
         sigprocmask(SIG_SETMASK, &inherited.blocked, NULL);
     }
-    execvp(words[0], words);
+    const char *path = words[0];
+    words[0] = given_name ?: words[0];
+    execvp(path, words);
     return errno;
 }
 

@@ -4,6 +4,9 @@
 /* Blocks every signal, and makes sure that children can be waited for. exec_program undoes it. */
 void hold_back_signals(void);
 
+/* exec_program will pass this as argv[0], in place of the program's path. */
+void name_program(char *name);
+
 /* For a forked child: becomes the program, which is looked for in PATH. Returns the errno. */
 int exec_program(char **words);
 

@@ -85,11 +85,12 @@ static bool is_system_header(const char *path)
     return has_prefix(path, "/usr/include/") || has_prefix(path, "/usr/lib");
 }
 
-static void add_function(user_code *code, value_reader *reader, uint64_t linked)
+static void add_function(user_code *code, uint64_t linked)
 {
     enum { MAX_INLINED_AT_START = 32 };
     module *program = code->program;
-    user_function found = {.traits = traits_of_function(reader, program, linked + program->bias),
+    user_function found = {.traits =
+                               traits_of_function(code->reader, program, linked + program->bias),
                            .index = NO_INDEX};
     if (found.traits.start != linked + program->bias)
         return;
@@ -119,7 +120,7 @@ static int compare_functions(const void *first, const void *second)
 
 void user_code_init(user_code *code, module *program, value_reader *reader, int pid)
 {
-    *code = (user_code){.program = program, .memory_fd = open_memory(pid)};
+    *code = (user_code){.program = program, .reader = reader, .memory_fd = open_memory(pid)};
     debug_info *info = binary_debug_info(module_binary(program));
     const unit_list *units = info ? debug_units(info) : NULL;
     for (size_t i = 0; units && i < units->count; i++) {
@@ -129,7 +130,7 @@ void user_code_init(user_code *code, module *program, value_reader *reader, int 
         const line_table *lines = unit_lines(unit);
         for (size_t row = 0; row < lines->count; row++)
             if (lines->rows[row].file != NO_FILE)
-                add_function(code, reader, lines->rows[row].address);
+                add_function(code, lines->rows[row].address);
     }
     if (code->functions.count)
         qsort(code->functions.items, code->functions.count, sizeof(user_function),
@@ -199,7 +200,10 @@ static void decode_function(user_code *code, user_function *function)
     LIST_ADD(points, (code_point){.code.address = address});
     function->points = points.items;
     function->points[0].has_breakpoint = true;
-    function->body = point_in(function, prologue_end(place.row) + program->bias);
+    bool is_bare = !function->traits.is_optimised &&
+                   lacks_prologue(code->reader, program, function->traits.start);
+    function->body =
+        is_bare ? function->points : point_in(function, prologue_end(place.row) + program->bias);
 }
 
 static bool removes_arguments(const machine *cpu, const code_point *point)

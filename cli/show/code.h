@@ -38,6 +38,7 @@ typedef struct user_function {
 
 typedef struct user_code {
     module *program;
+    value_reader *reader;
     int memory_fd;
     LIST_OF(user_function) functions; /* by address */
     code_point *lifted;               /* its breakpoint is out until the next stop */

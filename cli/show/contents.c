@@ -205,7 +205,7 @@ static uint32_t value_of_cell(const refresh *task, placed_shape cell, bytes cont
     session *now = task->now;
     const value_type *type = &cell.shape->type;
     if (is_unwatched(now, cell.address, content.size))
-        return value_index(now->run, (recorded_value){}, "<unknown>");
+        return value_index(now->run, &(recorded_value){}, "<unknown>");
     uint64_t number = 0;
     memcpy(&number, content.data, MIN(content.size, sizeof number));
     bool is_pointer = type->kind == TYPE_POINTER && number;
@@ -220,7 +220,7 @@ static uint32_t value_of_cell(const refresh *task, placed_shape cell, bytes cont
     else
         write_value_alone(&out, &now->visible,
                           (typed_value){type, {0, &copy, 1}, cell.bit_offset, cell.bit_size});
-    uint32_t index = value_index(now->run, pointer, allocated(writer_text(&out)));
+    uint32_t index = value_index(now->run, &pointer, allocated(writer_text(&out)));
     writer_deinit(&out);
     return index;
 }

@@ -103,13 +103,14 @@ static void describe_exit(session *now)
                    now->run->ending.signal);
         return;
     }
-    now->run->ending.status = WEXITSTATUS(status);
-    if (!now->frames.count && main_is_void(now->run))
+    if (!now->frames.count && main_is_void(now->run)) {
         set_ending(now, "exit",
                    "The program ended. As main is void, its exit status means nothing.");
-    else
-        set_ending(now, "exit", "The program ended%s%s with exit status %d.", whereabouts(now),
-                   now->frames.count ? "," : "", WEXITSTATUS(status));
+        return;
+    }
+    now->run->ending.status = WEXITSTATUS(status);
+    set_ending(now, "exit", "The program ended%s%s with exit status %d.", whereabouts(now),
+               now->frames.count ? "," : "", WEXITSTATUS(status));
 }
 
 void describe_halt(session *now, halt why)

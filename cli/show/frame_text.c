@@ -88,6 +88,8 @@ static char *new_label(const frame_slot *slot)
         return new_string("canary");
     case SLOT_TEMPORARY:
         return new_string("temporary");
+    case SLOT_UNKNOWN:
+        return new_string("unknown, %s", counted(slot->size, "byte").text);
     case SLOT_PADDING:
         return new_string("padding, %s", counted(slot->size, "byte").text);
     default:

@@ -110,9 +110,9 @@ static void write_shape(writer *out, const type_shape *form)
 
 static void write_slot(writer *out, const frame_slot *slot)
 {
-    static const char *const roles[] = {"argument",       "return_address", "saved_frame_pointer",
-                                        "saved_register", "local",          "local",
-                                        "canary",         "temporary",      "padding"};
+    static const char *const roles[] = {
+        "argument", "return_address", "saved_frame_pointer", "saved_register", "local",
+        "local",    "canary",         "temporary",           "padding",        "unknown"};
     if (slot->role == SLOT_IN_REGISTER) {
         open_object(out, "name", slot->name);
         write_index(out, "lane", slot->lane);

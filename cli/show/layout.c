@@ -116,7 +116,7 @@ static void add_register_variable(draft *made, const variable *found)
                                                shape_of(&run->shapes, found->value.type)});
     if (made->now->is_recording)
         set_cell(run, made->frame->base - 1, lane,
-                 text ? value_index(run, (recorded_value){}, text) : UNASSIGNED_VALUE);
+                 text ? value_index(run, &(recorded_value){}, text) : UNASSIGNED_VALUE);
 }
 
 /* A static local lies elsewhere, and so does a variable-length array that has not been made yet. */
@@ -191,8 +191,8 @@ static void append_slot(draft *made, frame_slot slot)
 {
     frame_layout *layout = made->layout->data;
     frame_slot *last = layout->slot_count ? &layout->slots[layout->slot_count - 1] : NULL;
-    if (last && last->role == SLOT_PADDING && slot.role == SLOT_PADDING &&
-        last->offset != made->sp) {
+    if (last && last->role == slot.role &&
+        (slot.role == SLOT_PADDING || slot.role == SLOT_UNKNOWN) && last->offset != made->sp) {
         last->offset = slot.offset;
         last->size += slot.size;
         return;
@@ -229,11 +229,14 @@ static void fill_gap(draft *made, int64_t start, int64_t bottom)
             size = top - floor - SEARCHED_GAP;
         else
             size = (int64_t)piece_below(made, top, floor, &is_assigned);
-        append_slot(
-            made,
-            (frame_slot){is_assigned ? SLOT_TEMPORARY : SLOT_PADDING, 0, top - size, (uint64_t)size,
-                         NULL,
-                         is_assigned ? raw_shape(&made->now->run->shapes, (uint64_t)size) : NULL});
+        frame_slot slot = {SLOT_PADDING, 0, top - size, (uint64_t)size, NULL, NULL};
+        if (is_assigned) {
+            slot.role = SLOT_TEMPORARY;
+            slot.shape = raw_shape(&made->now->run->shapes, slot.size);
+        } else if (is_unwatched(made->now, made->frame->base + (uint64_t)slot.offset, slot.size)) {
+            slot.role = SLOT_UNKNOWN;
+        }
+        append_slot(made, slot);
     }
 }
 

@@ -7,14 +7,14 @@
 void recording_init(recording *run)
 {
     *run = (recording){.ending.status = -1};
-    value_index(run, (recorded_value){}, "");
+    value_index(run, &(recorded_value){}, "");
 }
 
-uint32_t value_index(recording *run, recorded_value pointer, const char *text)
+uint32_t value_index(recording *run, const recorded_value *pointer, const char *text)
 {
     char storage[256];
     writer whole = writer_to_memory(storage, sizeof storage);
-    write_bytes(&whole, (const char *)&pointer, sizeof pointer);
+    write_bytes(&whole, (const char *)pointer, sizeof *pointer);
     write_string(&whole, text);
     const char *content = allocated(writer_text(&whole));
     uint32_t index = pool_index(&run->values, content, whole.size + 1);

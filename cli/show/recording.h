@@ -65,6 +65,7 @@ typedef enum slot_role {
     SLOT_CANARY,
     SLOT_TEMPORARY,
     SLOT_PADDING,
+    SLOT_UNKNOWN,     /* padding or a temporary, of a call that began while the program ran free */
     SLOT_IN_REGISTER, /* these come last, and each is one cell at offset -1 */
 } slot_role;
 
@@ -128,7 +129,7 @@ typedef struct console_piece {
 
 typedef struct run_ending {
     const char *kind, *text, *signal;
-    int status; /* -1 unless it exited */
+    int status; /* -1 unless it exited, with a status that means something */
 } run_ending;
 
 typedef struct recording {
@@ -170,7 +171,7 @@ static inline const recorded_value *value_numbered(const recording *run, uint32_
 }
 
 /* `pointer` is all zero unless the value points to something recorded. */
-uint32_t value_index(recording *run, recorded_value pointer, const char *text);
+uint32_t value_index(recording *run, const recorded_value *pointer, const char *text);
 
 bool dangles(const recording *run, const recorded_value *value, uint32_t step);
 

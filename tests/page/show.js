@@ -114,6 +114,21 @@ pageTest("every step of every example", async (tab) => {
   }
 });
 
+pageTest("the end of a void main is no failure", async (tab) => {
+  writeFileSync("void.c", "void main() { volatile int n = 7; n = n * n; }");
+  cairn(["show", "--no-open", "void.c"]);
+  await open(tab, "void.html", "step=99");
+  assert.equal(await tab.getAttribute(".ending", "class"), "ending");
+});
+
+pageTest("only the end of a long output is drawn", async (tab) => {
+  const loop = 'int main(void) { for (int i = 0; i < 500; i++) printf("%d\\n", i); }';
+  writeFileSync("long.c", `#include <stdio.h>\n${loop}`);
+  cairn(["show", "--no-open", "long.c"]);
+  await open(tab, "long.html", "step=9999");
+  assert.match(await textOf(tab, "#output pre"), /^\(go back.*\n(\d*\n){150,200}499\n$/);
+});
+
 pageTest("the three phases of a call", async (tab) => {
   const visit = async (file, kind) => {
     await open(tab, file, `step=${firstStep(dataOf(file), kind, "lcm")}`);

@@ -20,6 +20,7 @@ test_hardened_as_on_ubuntu() {
     check_programs gcc "-fstack-protector-strong -fstack-clash-protection -fcf-protection -Wl,-z,now"
 }
 test_position_independent_32() { check_programs gcc "-m32 -gdwarf-4"; }
+test_clang_with_dwarf_2() { check_programs clang -gdwarf-2; }
 test_static() { check_programs gcc -static; }
 
 # example NAME OUTPUT CALLS SECOND_CALL
@@ -53,6 +54,25 @@ test_registers_that_carry_values() {
     expect_query '.functions[] | select(.name | IN("wide", "mean")) | [.args_in, .result_in] | tojson' \
         '[[[],[]],["eax","edx"]]
 [[[],[],[]],["st0"]]'
+}
+
+test_function_with_no_prologue() {
+    program <<<'int g; void f(void) {
+        g = 1;
+        g = 2; }
+        int main(void) { f(); }'
+    local compiler
+    for compiler in gcc clang; do
+        CC=$compiler CFLAGS=-fomit-frame-pointer show main.c
+        expect_query '[step_numbers as $step | select(kind($step) == "l") | .steps.line[$step]][:3] | tojson' '[4,2,3]'
+    done
+}
+
+test_string_that_fills_part_of_its_array() {
+    program <<<'struct pupil { char name[8]; }; void greet(struct pupil p) {}
+        int main(void) { struct pupil p; sscanf("Li", "%7s", p.name); greet(p); }'
+    show main.c
+    expect_query '.calls[1].args[0].value' '{name = "Li\000"...}'
 }
 
 test_canary() {

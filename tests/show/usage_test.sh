@@ -25,7 +25,7 @@ test_classroom_code() {
     for compiler in gcc clang; do
         classroom >main.c
         CC=$compiler show main.c <<<7
-        expect_query '[.output, .ending.kind] | tojson' '["请输入: 乗49\n","exit"]'
+        expect_query '[.output, .ending.kind, .ending.status] | tojson' '["请输入: 乗49\n","exit",null]'
         query '[.files, .steps.line, .console]' >clean
         printf '\xef\xbb\xbf' | cat - <(classroom) | sed 's/$/\r/' >main.c
         CC=$compiler show main.c <<<7
@@ -102,6 +102,13 @@ test_nothing_private_is_recorded() {
     done
 }
 
+test_program_is_named_after_its_file() {
+    program <<<'int main(int argc, char **argv) { printf("%s", argv[0]); }'
+    show main.c
+    expect_query .output ./main
+    expect_query 'tojson | test("/tmp/")' false
+}
+
 test_from() {
     program <<<'int *made;
         int count(int n) { return n ? count(n - 1) : 0; }
@@ -131,6 +138,7 @@ test_from_after_a_long_way() {
         expect_query '[variable("local"; .calls[3].last), variable("late"; .calls[1].last - 1)] | join(" ")' '5 3'
         expect_query '[variable("pair"; 0, .step_count - 1)] | join(" ")' '{2, 1} {1, 2}'
         expect_query '[frames(0)[1:][].layout.slots | map(select(.role == "saved_frame_pointer")) | length] | tojson' '[1,1,1]'
+        expect_query '[frames(0)[:-1][].layout.slots[].role | select(IN("padding", "unknown"))] | unique[]' unknown
         expect_query format_faults ""
     done
 }

@@ -93,3 +93,23 @@ function_traits traits_of_function(value_reader *reader, module *loaded, uint64_
         die_flag(&function->die, DW_AT_prototyped), die_flag(&function->die, DW_AT_external),
         is_optimised(&function->die)};
 }
+
+/* The row of an empty prologue shares its address with the next one. */
+bool lacks_prologue(value_reader *reader, module *loaded, uint64_t start)
+{
+    code_function *function = function_around(reader, loaded, start);
+    Dwarf_Die unit;
+    Dwarf_Lines *lines;
+    size_t count, found = 0;
+    if (!function || !dw.diecu(&function->die, &unit, NULL, NULL) ||
+        dw.getsrclines(&unit, &lines, &count) != 0)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Line *row = dw.onesrcline(lines, i);
+        Dwarf_Addr address;
+        bool is_end;
+        found += dw.lineaddr(row, &address) == 0 && address + function->bias == start &&
+                 dw.lineendsequence(row, &is_end) == 0 && !is_end;
+    }
+    return found > 1;
+}

@@ -24,3 +24,6 @@ typedef struct function_traits {
 } function_traits;
 
 function_traits traits_of_function(value_reader *reader, module *loaded, uint64_t address);
+
+/* Whether the function that starts there has its first statement there too. */
+bool lacks_prologue(value_reader *reader, module *loaded, uint64_t start);

@@ -27,8 +27,12 @@
     X(getlocation_addr)    \
     X(getlocation_attr)    \
     X(getlocation_die)     \
+    X(getsrclines)         \
     X(haspc)               \
+    X(lineaddr)            \
+    X(lineendsequence)     \
     X(offdie)              \
+    X(onesrcline)          \
     X(ranges)              \
     X(setalt)              \
     X(siblingof)           \

@@ -77,8 +77,8 @@ static place_piece pointer_piece(const frame_view *frame, expression code)
 static bool may_be_a_value(const frame_view *frame, expression code)
 {
     uint8_t first = code.ops->atom;
-    bool is_memory =
-        first == DW_OP_fbreg || first == DW_OP_addr || is_tls_op(&code.ops[code.count - 1]);
+    bool is_memory = frame->is_sized_late || first == DW_OP_fbreg || first == DW_OP_addr ||
+                     is_tls_op(&code.ops[code.count - 1]);
     return frame->function->is_from_llvm && frame->function->version < 4 && !is_memory;
 }
 
@@ -154,6 +154,7 @@ static value_place locate(const frame_view *frame, expression code, const value_
 value_place locate_variable(const frame_view *frame, Dwarf_Die *variable, const value_type *type)
 {
     frame_view view = *frame;
+    view.is_sized_late = type->kind == TYPE_ARRAY && type->is_variable;
     Dwarf_Attribute attr;
     if (!dw.attr(variable, DW_AT_location, &attr)) {
         if (dw.attr_integrate(variable, DW_AT_const_value, &attr))

@@ -12,7 +12,8 @@ typedef struct frame_view {
     const struct variable_scope *scope; /* the variables in sight; NULL for what a call passes */
     arena *memory;                      /* for places, and types that hold for this frame only */
     bool is_static;                     /* only locations that hold in any frame may be used */
-    bool is_memory_stale;               /* the thread may have moved on */
+    bool is_sized_late;   /* the variable is a variable-length array, so it lies in memory */
+    bool is_memory_stale; /* the thread may have moved on */
 
     /* Expressions loop, and refer to other variables and frames. */
     int *steps_left;

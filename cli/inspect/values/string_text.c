@@ -144,13 +144,14 @@ bool write_character_array(writer *out, space *process, typed_value array)
 {
     characters text;
     read_characters(process, value_element(array, 0), array.type->count, &text);
-    if (text.count < MIN(array.type->count, MAX_STRING_LENGTH + 1))
-        return false;
     size_t length = string_length(&text), used = text.count;
+    bool holds_string = length < text.count && is_text(&text, length);
+    if (text.count < MIN(array.type->count, MAX_STRING_LENGTH + 1) && !holds_string)
+        return false;
     while (used && code_at(&text, used - 1) == 0)
         used--;
     bool is_cut = !is_zero_from(process, array, text.count * text.type->size);
-    if ((used > length || is_cut) && length < text.count && is_text(&text, length)) {
+    if ((used > length || is_cut) && holds_string) {
         used = length + 1;
         is_cut = true;
     }

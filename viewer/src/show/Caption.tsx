@@ -105,7 +105,7 @@ export function Caption({ run, step, stack }: Moment) {
       <p aria-live="polite">
         {printable(text)}{" "}
         {isLast && (
-          <strong class={classes("ending", ending.status !== 0 && "bad")}>
+          <strong class={classes("ending", (ending.kind !== "exit" || !!ending.status) && "bad")}>
             {printable([ending.text, ...notes].join(" "))}
           </strong>
         )}

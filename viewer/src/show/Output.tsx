@@ -7,18 +7,23 @@ import type { ConsolePiece } from "./data";
 import type { Moment } from "./model";
 
 const MOST_CHARACTERS = 4000;
+/** A line takes about as long to lay out as this many characters. */
+const LINE_COST = 20;
 
 /** The end of the first `count` pieces, with neighbours of one kind joined. */
 function tail(pieces: ConsolePiece[], count: number, newStep: number) {
   const runs: { text: string; class: string }[] = [];
   let room = MOST_CHARACTERS;
-  for (; count > 0 && room > 0; room -= pieces[--count].text.length) {
+  for (; count > 0 && room > 0; count--) {
     const { stream, step, text } = pieces[count - 1];
     const kind = classes(stream, step === newStep && "new");
     if (runs[0]?.class !== kind) runs.unshift({ text: "", class: kind });
-    runs[0].text = text.slice(-room) + runs[0].text;
+    let start = text.length;
+    while (start > 0 && room > 0) room -= text[--start] === "\n" ? LINE_COST : 1;
+    runs[0].text = text.slice(start) + runs[0].text;
+    if (start) break;
   }
-  if (count > 0 || room < 0) runs.unshift({ text: "(go back for earlier output)\n", class: "cut" });
+  if (count > 0) runs.unshift({ text: "(go back for earlier output)\n", class: "cut" });
   return runs.map((run) => <span class={run.class}>{printable(run.text)}</span>);
 }
 

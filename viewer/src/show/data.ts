@@ -140,7 +140,8 @@ export type SlotRole =
   | "local"
   | "canary"
   | "temporary" // written by the program, but no variable: a partial result, a variadic argument
-  | "padding"; // has no type and no value
+  | "padding" // has no type and no value
+  | "unknown"; // nor has this: padding or a temporary, where --from skipped the start of the call
 
 export interface Slot {
   role: SlotRole;
@@ -255,7 +256,7 @@ export interface Ending {
     | "unsupported"; // it started a thread, or became another program
   /** One or two plain sentences, to show as they are. */
   text: string;
-  /** For "exit". */
+  /** If it exited, but not by the end of a void main. */
   status?: number;
   /** Such as "SIGSEGV". */
   signal?: string;
