@@ -176,20 +176,24 @@ static memory_owner owner_before(const refresh *task, const type_shape *pointer,
 }
 
 /* A copy of a dangling pointer dangles too, whatever lies at that address by now. */
-static recorded_value follow_pointer(const refresh *task, placed_shape cell, uint64_t address)
+static void follow_pointer(const refresh *task, placed_shape cell, uint64_t address,
+                           recorded_value *found)
 {
     session *now = task->now;
     const type_shape *pointer = cell.shape;
     const stored_word *stored = word_stored_at(now, cell.address);
     const recorded_value *source = stored ? value_numbered(now->run, stored->copy_of) : NULL;
-    if (source && source->to == address && dangles(now->run, source, next_step(now->run)))
-        return *source;
+    if (source && source->to == address && dangles(now->run, source, next_step(now->run))) {
+        *found = *source;
+        return;
+    }
     memory_owner owner = owner_of(now, address, task->is_new_frame);
     owner = owner.kind ? owner : owner_before(task, pointer, address);
     recorded_block *block = owner.kind == OWNER_BLOCK ? live_block_at(now, address) : NULL;
     if (block && !block->shape)
         learn_block_type(now, block, pointer);
-    return owner.kind ? (recorded_value){owner.kind, owner.index, address} : (recorded_value){};
+    if (owner.kind)
+        *found = (recorded_value){owner.kind, owner.index, address};
 }
 
 static void write_raw(writer *out, uint64_t number)
@@ -209,7 +213,9 @@ static uint32_t value_of_cell(const refresh *task, placed_shape cell, bytes cont
     uint64_t number = 0;
     memcpy(&number, content.data, MIN(content.size, sizeof number));
     bool is_pointer = type->kind == TYPE_POINTER && number;
-    recorded_value pointer = is_pointer ? follow_pointer(task, cell, number) : (recorded_value){};
+    recorded_value pointer = {};
+    if (is_pointer)
+        follow_pointer(task, cell, number, &pointer);
     char storage[256];
     writer out = writer_to_memory(storage, sizeof storage);
     place_piece copy = {PIECE_COMPUTED, ALL_BITS, .content = content};
