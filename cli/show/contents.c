@@ -74,7 +74,15 @@ static void write_address(writer *out, uint64_t address)
     write_hex(out, address, 0);
 }
 
-/* A pointer to something that we may not read is not "unreadable", so it is left bare. */
+static bool has_value_at(session *now, uint64_t address)
+{
+    uint8_t content, unassigned;
+    shadow_read(&now->bits, address, &unassigned, 1);
+    return !unassigned && read_visible(&now->visible, address, &content, 1);
+}
+
+/* What we may not read is not "unreadable", and an unassigned buffer is not "", so a pointer to
+ * either is left bare. */
 static const char *text_of(session *now, typed_value shown)
 {
     char storage[256];
@@ -82,7 +90,7 @@ static const char *text_of(session *now, typed_value shown)
     wide_number address = 0;
     if (shown.type->kind == TYPE_POINTER &&
         value_number(&now->visible, shown, &address) == VALUE_KNOWN && address &&
-        !read_visible(&now->visible, (uint64_t)address, &(char){0}, 1))
+        !has_value_at(now, (uint64_t)address))
         write_address(&out, (uint64_t)address);
     else
         write_value_alone(&out, &now->visible, shown);

@@ -75,6 +75,13 @@ test_string_that_fills_part_of_its_array() {
     expect_query '.calls[1].args[0].value' '{name = "Li\000"...}'
 }
 
+test_unassigned_buffer_is_no_empty_string() {
+    program <<<'void fill(char *text) { *text = 0; }
+        int main(void) { char line[8]; fill(line); fill(line); }'
+    show main.c
+    expect_query '[.calls[1:][].args[0].value | sub("0x[0-9a-f]+"; "0x")] | join(", ")' '0x, 0x ""'
+}
+
 test_canary() {
     CFLAGS=-fstack-protector-all show "$EXAMPLES/factorial.c"
     expect_query '[step_numbers as $step | select(kind($step) == "e")
