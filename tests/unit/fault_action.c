@@ -34,10 +34,17 @@ static fault_action action_of_processor(uint8_t *page, bytes instruction)
 
 TEST(agrees_with_the_processor)
 {
+    /* Some instructions raise the stack pointer, and a signal frame there would land on ours. */
+    static char signal_stack[256 * 1024];
+    stack_t before;
+    assert_int_equal(
+        sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, &before), 0);
     static const int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGFPE};
     for (size_t i = 0; i < COUNT_OF(signals); i++)
-        sigaction(signals[i],
-                  &(struct sigaction){.sa_sigaction = note_fault, .sa_flags = SA_SIGINFO}, NULL);
+        sigaction(
+            signals[i],
+            &(struct sigaction){.sa_sigaction = note_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK},
+            NULL);
     uint8_t *page = mmap(NULL, 4096, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     static const char *const starts[] = {
         "",         "\x48",     "\x0f",     "\x66\x0f",     "\xf3\x0f",
@@ -64,6 +71,7 @@ TEST(agrees_with_the_processor)
             compared += real != ACTION_UNKNOWN;
         }
     }
+    assert_int_equal(sigaltstack(&before, NULL), 0);
     assert_true(compared > 2000);
 }
 
