@@ -4,7 +4,8 @@
 source "$(dirname "$0")/../harness/harness.sh"
 
 # Enough calls for some to be merged.
-succeed cairn record -o "$SCRATCH/run.rec" "$SUITE_DIR/programs/workers.c" -- 20
+CC=gcc CFLAGS=$BUILD_SANITIZE \
+    succeed cairn record -o "$SCRATCH/run.rec" "$SUITE_DIR/programs/workers.c" -- 20
 
 test_the_default_names() {
     cp "$SCRATCH/run.rec" cairn.rec
