@@ -12,6 +12,10 @@ trap 'rm -rf "$SCRATCH"' EXIT
 export SUITE_DIR SCRATCH LC_ALL=C.UTF-8 XDG_CACHE_HOME=$SCRATCH/.cache
 unset NO_COLOR DEBUGINFOD_CACHE_PATH
 ulimit -S -c 0
+# gcc-multilib, which shows -m32 the kernel's headers, conflicts with every cross compiler.
+mkdir "$SCRATCH/.include"
+ln -s /usr/include/x86_64-linux-gnu/asm "$SCRATCH/.include"
+export C_INCLUDE_PATH=$SCRATCH/.include
 cd "$SCRATCH"
 
 # Ends the test, showing what the last `run` printed.
