@@ -5,6 +5,7 @@
 #include "options/describe.h"
 #include "options/option_files.h"
 #include "options/parse.h"
+#include "symbols/demangle.h"
 
 #include <unistd.h>
 
@@ -50,6 +51,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    demangle_without_blocking_signals();
     int status = dispatch(argc, argv);
     flush_standard_output();
     return status;

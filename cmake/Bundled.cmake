@@ -12,9 +12,8 @@ include(CMakePushCheckState)
 set(bundled_archives "")
 set(bundled_entries "")
 
-# bundle(NAME ARCHIVE HEADER ENTRY_POINTS... [NEEDS libc functions...])
+# bundle(NAME ARCHIVE HEADER ENTRY_POINTS...)
 function(bundle name archive header)
-  cmake_parse_arguments(PARSE_ARGV 3 arg "" "" NEEDS)
   option(CAIRN_WITH_${name} "Use lib${archive}.a if it is found" ON)
   if(NOT CAIRN_WITH_${name})
     return()
@@ -27,11 +26,10 @@ function(bundle name archive header)
 
   # The archive may be for another processor or C library, or unfit for a shared library.
   cmake_push_check_state(RESET)
-  list(TRANSFORM arg_UNPARSED_ARGUMENTS PREPEND "-Wl,-u," OUTPUT_VARIABLE roots)
-  list(TRANSFORM arg_NEEDS PREPEND "-Wl,--require-defined=")
+  list(TRANSFORM ARGN PREPEND "-Wl,-u," OUTPUT_VARIABLE roots)
   set(CMAKE_REQUIRED_QUIET ON)
   set(CMAKE_REQUIRED_FLAGS -fPIC)
-  set(CMAKE_REQUIRED_LINK_OPTIONS -shared -Wl,--exclude-libs,ALL ${roots} ${arg_NEEDS})
+  set(CMAKE_REQUIRED_LINK_OPTIONS -shared -Wl,--exclude-libs,ALL ${roots})
   set(CMAKE_REQUIRED_LIBRARIES ${CAIRN_${name}_ARCHIVE})
   check_c_source_compiles("#include <${header}>\nint main(void) { return 0; }" CAIRN_HAVE_${name})
   cmake_pop_check_state()
@@ -42,7 +40,7 @@ function(bundle name archive header)
 
   target_compile_definitions(cairn_objects PRIVATE CAIRN_HAVE_${name})
   set(bundled_archives ${bundled_archives} ${CAIRN_${name}_ARCHIVE} PARENT_SCOPE)
-  set(bundled_entries ${bundled_entries} ${arg_UNPARSED_ARGUMENTS} PARENT_SCOPE)
+  set(bundled_entries ${bundled_entries} ${ARGN} PARENT_SCOPE)
 endfunction()
 
 bundle(ZLIB deflate libdeflate.h
@@ -50,7 +48,7 @@ bundle(ZLIB deflate libdeflate.h
 bundle(ZSTD zstd zstd.h ZSTD_decompress)
 bundle(XZ lzma lzma.h lzma_stream_buffer_decode)
 bundle(DEMANGLER iberty libiberty/demangle.h
-  cplus_demangle_v3_callback rust_demangle_callback NEEDS makecontext)
+  cplus_demangle_v3_callback rust_demangle_callback)
 
 set(cairn_bundled_objects "")
 if(bundled_archives)

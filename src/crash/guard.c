@@ -1,5 +1,6 @@
 #include "crash/guard.h"
 
+#include "base/other_stack.h"
 #include "base/pages.h"
 #include "crash/signal_stack.h"
 #include "crash/signals.h"
@@ -8,7 +9,6 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
-#include <ucontext.h>
 #include <unistd.h>
 
 enum {
@@ -19,13 +19,14 @@ enum {
     LATE_STEP_MS = 150,
 };
 
+static const uint64_t job_mask = ~(CRASH_SIGNALS | SIGNAL_BIT(PRIVATE_SIGNAL));
+
 static struct {
     char *stack;   /* with a signal stack above it */
     void *reserve; /* address space for a process that crashed because it had run out */
     size_t reserve_size;
     void (*job)(void);
-    ucontext_t caller, own, recovery;
-    volatile bool is_in_step;
+    stack_call step;
     int timer; /* -1 for none */
     int64_t deadline_ms;
 } guard;
@@ -73,11 +74,12 @@ static void set_timer(int64_t ms)
 
 /* The thread's own signal stack holds the crashed context, which a second signal would overwrite,
  * now that the stack pointer has left it. */
-static void run_job(void)
+static void run_job(void *unused)
 {
+    (void)unused;
     stack_t ours = {.ss_sp = guard.stack + STACK_SIZE, .ss_size = SIGNAL_STACK_SIZE}, theirs;
     sigaltstack(&ours, &theirs);
-    set_signal_mask(~(CRASH_SIGNALS | SIGNAL_BIT(PRIVATE_SIGNAL)));
+    set_signal_mask(job_mask);
     pages_free(guard.reserve, guard.reserve_size);
     guard.timer = create_timer();
     guard.job();
@@ -87,22 +89,12 @@ static void run_job(void)
     sigaltstack(&theirs, NULL);
 }
 
-/* Sanitizers warn about swapcontext. */
 void guard_run(void (*job)(void), unsigned timeout_ms)
 {
     guard.job = job;
     guard.deadline_ms = monotonic_ms() + timeout_ms;
-    guard.is_in_step = false;
-    volatile bool has_started = false;
-    getcontext(&guard.caller);
-    if (has_started)
-        return;
-    has_started = true;
-    getcontext(&guard.own);
-    guard.own.uc_stack = (stack_t){.ss_sp = guard.stack, .ss_size = STACK_SIZE};
-    guard.own.uc_link = &guard.caller;
-    makecontext(&guard.own, run_job, 0);
-    setcontext(&guard.own);
+    guard.step.frame = NULL;
+    call_on_stack(run_job, NULL, guard.stack + STACK_SIZE, &(stack_call){0});
 }
 
 int64_t guard_overtime_ms(void)
@@ -114,20 +106,14 @@ bool guard_step(void (*step)(void *context), void *context)
 {
     int64_t left_ms = -guard_overtime_ms();
     set_timer(left_ms > LATE_STEP_MS ? left_ms : LATE_STEP_MS);
-    volatile bool has_started = false;
-    getcontext(&guard.recovery);
-    if (has_started)
-        return false;
-    has_started = guard.is_in_step = true;
-    step(context);
-    guard.is_in_step = false;
-    return true;
+    bool has_finished = call_on_stack(step, context, NULL, &guard.step);
+    if (!has_finished)
+        set_signal_mask(job_mask);
+    return has_finished;
 }
 
 void guard_abandon_step(void)
 {
-    if (guard.is_in_step) {
-        guard.is_in_step = false;
-        setcontext(&guard.recovery);
-    }
+    if (guard.step.frame)
+        abandon_call(&guard.step);
 }

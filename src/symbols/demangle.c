@@ -6,6 +6,13 @@ bool is_mangled(const char *name)
            (name[1] == 'Z' || name[1] == 'R' || strncmp(name, "_GLOBAL_", 8) == 0);
 }
 
+static bool blocks_signals = true;
+
+void demangle_without_blocking_signals(void)
+{
+    blocks_signals = false;
+}
+
 #ifdef CAIRN_HAVE_DEMANGLER
 
 /* cmake/Bundled.cmake renames the library's entry points. */
@@ -13,10 +20,11 @@ bool is_mangled(const char *name)
 #define rust_demangle_callback bundled_rust_demangle_callback
 #define HAVE_DECL_BASENAME 1
 
+#include "base/other_stack.h"
+
 #include <libiberty/demangle.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <ucontext.h>
 
 /* The Rust demangler asks a table for digits and letters. libiberty's own lacks the permission to
  * link that its demanglers have. The bits are those of its safe-ctype.h. */
@@ -36,30 +44,29 @@ enum { MAX_MANGLED_SIZE = 16 * 1024, MAX_DEMANGLED_SIZE = 256 * 1024, STACK_SIZE
 enum { STACK_MARGIN = 2 << 20 };
 
 typedef struct demangler {
-    ucontext_t caller, callee;
+    stack_call call;
     const char *name;
     int options;
     writer *out;
     size_t start;
-    bool has_run, succeeded;
+    bool succeeded;
     char below[STACK_MARGIN], stack[STACK_SIZE], above[STACK_MARGIN];
 } demangler;
 
 static _Atomic(demangler *) spare_demangler;
 
-__attribute__((no_sanitize("address"))) static void collect(const char *text, size_t size,
-                                                            void *context)
+static void collect(const char *text, size_t size, void *context)
 {
     demangler *job = context;
     write_bytes(job->out, text, size);
     if (job->out->size - job->start > MAX_DEMANGLED_SIZE || job->out->error)
-        setcontext(&job->caller);
+        abandon_call(&job->call);
 }
 
-/* Rust goes first, since its older names are valid C++ names too. makecontext passes only ints. */
-static void run(unsigned low, unsigned high)
+/* Rust goes first, since its older names are valid C++ names too. */
+static void run(void *context)
 {
-    demangler *job = (demangler *)(uintptr_t)((uint64_t)high << 32 | low);
+    demangler *job = context;
     job->succeeded = rust_demangle_callback(job->name, job->options & DMGL_PARAMS, collect, job);
     if (!job->succeeded) {
         job->out->size = job->start;
@@ -67,24 +74,19 @@ static void run(unsigned low, unsigned high)
     }
 }
 
-/* Signals wait meanwhile. If we came from the signal stack, the kernel would think it free. */
+/* Signals wait meanwhile. If we came from the signal stack, the kernel would think it free; and a
+ * garbage collector's handler would scan from our stack to the thread's. */
 static __attribute__((noinline)) void run_on_own_stack(demangler *job)
 {
     sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    getcontext(&job->caller);
-    if (!job->has_run) {
-        job->has_run = true;
-        getcontext(&job->callee);
-        job->callee.uc_stack = (stack_t){.ss_sp = job->stack, .ss_size = sizeof job->stack};
-        job->callee.uc_link = &job->caller;
-        uint64_t address = (uintptr_t)job;
-        makecontext(&job->callee, (void (*)(void))run, 2, (unsigned)address,
-                    (unsigned)(address >> 32));
-        setcontext(&job->callee);
+    bool blocks = blocks_signals;
+    if (blocks) {
+        sigfillset(&all);
+        pthread_sigmask(SIG_SETMASK, &all, &before);
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    call_on_stack(run, job, job->stack + sizeof job->stack, &job->call);
+    if (blocks)
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 bool can_demangle(void)
@@ -104,7 +106,7 @@ bool write_demangled(writer *out, const char *name, demangling how)
                    (how == DEMANGLE_SIGNATURE ? 0 : DMGL_NO_RECURSE_LIMIT);
     job->out = out;
     job->start = out->size;
-    job->has_run = job->succeeded = false;
+    job->succeeded = false;
     run_on_own_stack(job);
     bool succeeded = job->succeeded;
     if (!succeeded)

@@ -18,3 +18,7 @@ typedef enum demangling {
 /* Appends to a writer in memory. False, with nothing written, if the name is not mangled, is
  * damaged or is absurdly long. Signal-safe: it runs on a stack of its own. */
 bool write_demangled(writer *out, const char *name, demangling how);
+
+/* Saves two system calls a name, for a program that never demangles on a signal stack and whose
+ * handlers do not mind which stack they interrupt. */
+void demangle_without_blocking_signals(void);

@@ -17,7 +17,7 @@ allowed() {
 
 test_the_crash_path_stays_on_the_list() {
     imports_of cairn_crash_install cairn_print_stack cairn_backtrace cairn_backtrace_context >imports
-    expect_match imports '^makecontext$'
+    expect_match imports '^sigaltstack$'
     grep -vxFf <(allowed) imports >stdout || true
     expect_empty stdout
 }
