@@ -10,7 +10,7 @@ build = $(configure) && cmake --build $(1) -j $(JOBS)
 # ONLY=REGEX picks tests by name.
 ctest = ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error -R '$(or $(ONLY),.)'
 
-.PHONY: all demo test sanitize lint bench clean
+.PHONY: all demo test platforms sanitize lint bench clean
 
 all:
 	@scripts/install-packages.sh demo
@@ -26,6 +26,16 @@ test:
 	@scripts/install-npm.sh
 	@$(call build,$(BUILD),-DCAIRN_TESTS=ON)
 	@$(call ctest,$(BUILD))
+
+# PLATFORM=NAME picks one. Tests that need the command use this machine's.
+PLATFORM ?= aarch64 i386 musl
+HOST_CAIRN ?= $(BUILD)/bin/cairn
+platforms: $(if $(filter $(BUILD)/%,$(HOST_CAIRN)),all)
+	@scripts/install-packages.sh test platforms
+	@status=0; for name in $(PLATFORM); do \
+	    JOBS=$(JOBS) tests/platforms/build.sh $$name $(BUILD)-$$name $(HOST_CAIRN) $(CMAKE_FLAGS) && \
+	    $(call ctest,$(BUILD)-$$name) || status=1; \
+	done; exit $$status
 
 sanitize:
 	@scripts/install-packages.sh test sanitize
@@ -48,4 +58,4 @@ bench:
 	@BUILD_DIR=$(BUILD)-bench bench/run.sh $(ONLY)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-bench $(BUILD)-lint $(BUILD)-sanitize
+	rm -rf $(BUILD) $(BUILD)-bench $(BUILD)-lint $(BUILD)-sanitize $(PLATFORM:%=$(BUILD)-%)

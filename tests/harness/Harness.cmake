@@ -1,5 +1,13 @@
 # Turns the scripts and scenario programs in a suite's folder into CTest tests named SUITE.NAME.
 
+# musl-gcc does not see the kernel's headers, nor does -m32 without gcc-multilib, which conflicts
+# with every cross compiler.
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/kernel-headers)
+foreach(folder IN ITEMS x86_64-linux-gnu/asm asm-generic linux)
+  cmake_path(GET folder FILENAME name)
+  file(CREATE_LINK /usr/include/${folder} ${CMAKE_CURRENT_BINARY_DIR}/kernel-headers/${name} SYMBOLIC)
+endforeach()
+
 # Sanitized builds run only the files that ask for it with a "sanitize: yes" comment.
 function(cairn_add_file_test name file)
   file(STRINGS ${file} sanitize REGEX "^(#|//) sanitize: yes$")
@@ -9,7 +17,7 @@ function(cairn_add_file_test name file)
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME suite)
   add_test(NAME ${suite}.${name} COMMAND bash ${ARGN} ${file})
   set_tests_properties(${suite}.${name} PROPERTIES
-    TIMEOUT 600 ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR})
+    TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR})
 endfunction()
 
 # One test for each NAME_test.sh; see harness.sh.

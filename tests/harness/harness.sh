@@ -6,16 +6,47 @@ set -euo pipefail
 shopt -s inherit_errexit
 source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/build-env.sh"
 
+# A build for another platform (see tests/platforms/build.sh) has other tags.
+TAGS='x86_64 x86 glibc'
+if [[ ${BUILD_PLATFORM-} ]]; then
+    # shellcheck source=/dev/null
+    source "$SOURCE_DIR/tests/platforms/$BUILD_PLATFORM.sh"
+    TAGS+=' cross'
+fi
+
+# on TAG...: whether the platform has any of these tags. !TAG holds if it lacks that one.
+on() {
+    local tag
+    for tag in "$@"; do
+        if [[ " $TAGS " == *" ${tag#!} "* ]]; then
+            [[ $tag == !* ]] || return 0
+        else
+            [[ $tag != !* ]] || return 0
+        fi
+    done
+    return 1
+}
+
+readonly SKIPPED=77
+
+# skip_on TAG... REASON: there, ends the test function, or the whole script, as one that cannot run.
+skip_on() {
+    on "${@:1:$#-1}" || return 0
+    echo "cannot run here: ${*: -1}"
+    exit $SKIPPED
+}
+
+if on qemu && [[ ${LD_PRELOAD-} != "$BUILD_DIR/exec_in_qemu.so" ]]; then
+    LD_PRELOAD=$BUILD_DIR/exec_in_qemu.so exec bash "$0" "$@"
+fi
+
 SUITE_DIR=$(realpath "$(dirname "$0")")
 SCRATCH=$(mktemp -d "${TMPDIR:-/tmp}/cairn-test.XXXXXX")
 trap 'rm -rf "$SCRATCH"' EXIT
 export SUITE_DIR SCRATCH LC_ALL=C.UTF-8 XDG_CACHE_HOME=$SCRATCH/.cache
 unset NO_COLOR DEBUGINFOD_CACHE_PATH
 ulimit -S -c 0
-# gcc-multilib, which shows -m32 the kernel's headers, conflicts with every cross compiler.
-mkdir "$SCRATCH/.include"
-ln -s /usr/include/x86_64-linux-gnu/asm "$SCRATCH/.include"
-export C_INCLUDE_PATH=$SCRATCH/.include
+on aarch64 || export C_INCLUDE_PATH=$BUILD_DIR/tests/kernel-headers
 cd "$SCRATCH"
 
 # Ends the test, showing what the last `run` printed.
@@ -120,6 +151,8 @@ run_case() {
     set -e
     if ((result == 0)); then
         echo "ok: $title"
+    elif ((result == SKIPPED)); then
+        echo "skipped: $title"
     else
         echo "not ok: $title"
         failures=$((failures + 1))

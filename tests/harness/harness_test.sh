@@ -36,6 +36,18 @@ test_wrong_expectations_fail() {
     done
 }
 
+test_lines_belong_to_platforms() {
+    scenario 'once(musl x86): plugin' 'once(!x86): absent' 'never(aarch64 i386): plugin' \
+        'run(musl): false' 'output: absent' 'run: true' 'skip(!musl): a reason' 'run: ./program' \
+        'skip(musl): another'
+    expect_status 0
+    expect_equal "$(xargs <stdout)" 'cannot run here: run true: a reason ok: gcc -O0'
+    scenario 'never(musl gcc): plugin'
+    expect_status 1
+    scenario 'skip(x86): a reason' 'check: false'
+    expect_status "$SKIPPED"
+}
+
 test_a_failing_command_fails_its_test() {
     cat >inner_test.sh <<END
 source ${SUITE_DIR@Q}/harness.sh

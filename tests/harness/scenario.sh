@@ -21,6 +21,13 @@
 #   once: REGEX             exactly one does
 #   never: REGEX            none does
 #   check: COMMAND          succeeds; it can read the files stdout, stderr and output
+#
+#   KEY(TAGS): VALUE        a line that counts only where `on TAGS` holds; see harness.sh. A row
+#                           adds its compiler as a tag, and `static` or `pac` if its flags say so
+#   skip(TAGS): REASON      there, the `run` or `variant` above cannot run; with none above, the file
+#
+# On another platform its ROWS stand in for the compilers and levels: the first row builds every
+# variant, the others the first one. With MATRIX=full, all rows build all.
 
 SOURCE=$(realpath "$1")
 HERE=${SOURCE%/*}
@@ -28,29 +35,51 @@ export SOURCE HERE
 HARNESS=$(realpath "$(dirname "$0")")
 source "$(dirname "$0")/harness.sh"
 source "$HARNESS/frames.sh"
+shopt -s extglob
 
-declare -A settings=([compilers]='gcc clang' [levels]='-O0 -O2' [link]=cairn)
-variants=() runs=() expectations=('')
+readonly EXPECTATIONS='status|frames|output|once|never|check'
+
+# The lines that count here, without their tags.
+directives() {
+    local head value tags is_foreign_run=
+    while IFS=: read -r head value; do
+        head=${head#// } tags=()
+        [[ $head != *\) ]] || IFS='( )' read -ra tags <<<"${head#*\(}"
+        [[ $head != run* ]] || is_foreign_run=
+        if ((${#tags[@]})) && ! on "${tags[@]}"; then
+            [[ $head != run* ]] || is_foreign_run=yes
+        elif [[ ! $is_foreign_run || $head != @($EXPECTATIONS|skip)?(\(*) ]]; then
+            echo "${head%%\(*} $value"
+        fi
+    done < <(grep -E '^// [a-z]+(\([^():]+\))?:( |$)' "$SOURCE")
+}
 
 read_directives() {
-    local key value
-    while read -r _ key value; do
-        key=${key%:}
+    local key value last=file
+    declare -gA settings=([compilers]='gcc clang' [levels]='-O0 -O2' [link]=cairn) skips=()
+    variants=() runs=() expectations=('')
+    while read -r key value; do
         case $key in
         compilers | levels | link | sanitize) settings[$key]=$value ;;
         flags | sources) settings[$key]+=" $value" ;;
         before | after) settings[$key]+=$value$'\n' ;;
-        variant) variants+=("$value") ;;
-        run) runs+=("$value") expectations+=('') ;;
-        status | frames | output | once | never | check)
-            expectations[-1]+="$key $value"$'\n'
-            ;;
+        variant) variants+=("$value") last="variant $value" ;;
+        run) runs+=("$value") expectations+=('') last="run $value" ;;
+        skip) skips[$last]=${value:?a skip needs a reason} ;;
+        @($EXPECTATIONS)) expectations[-1]+="$key $value"$'\n' ;;
         *) fail "unknown directive '$key' in $SOURCE" ;;
         esac
-    done < <(grep -E '^// [a-z]+:( |$)' "$SOURCE")
+    done < <(directives)
     ((${#variants[@]})) || variants=('')
     ((${#runs[@]})) || runs=(./program) expectations+=('')
     [[ -z $BUILD_SANITIZE ]] || settings[compilers]=$BUILD_COMPILER
+}
+
+# can_run file|'variant FLAGS'|'run COMMAND'
+can_run() {
+    [[ ${skips[$1]-} ]] || return 0
+    echo "cannot run here: $1: ${skips[$1]}"
+    return 1
 }
 
 build_program() {
@@ -91,18 +120,52 @@ check_build() {
     build_program
     local i
     for i in "${!runs[@]}"; do
+        can_run "run ${runs[i]}" || continue
         check_run "${runs[i]}" "${expectations[0]}${expectations[i + 1]}"
     done
 }
 
+# allowed compilers|levels CHOICE: prints the choice if the scenario lists it, else its first.
+allowed() {
+    if [[ " ${settings[$1]} " == *" $2 "* ]]; then echo "$2"; else echo "${settings[$1]%% *}"; fi
+}
+
+# Prints a compiler, a level and flags on each line.
+rows() {
+    local row compiler level flags
+    if on cross; then
+        for row in "${ROWS[@]}"; do
+            read -r compiler level flags <<<"$row"
+            echo "$(allowed compilers "$compiler") $(allowed levels "$level") $flags"
+        done
+    else
+        for compiler in ${settings[compilers]}; do
+            for level in ${settings[levels]}; do echo "$compiler $level"; done
+        done
+    fi | awk '!seen[$0]++'
+}
+
+# check_row NUMBER COMPILER FLAGS
+check_row() {
+    local variant TAGS="$TAGS $2"
+    [[ $3 != *-static* ]] || TAGS+=' static'
+    [[ $3 != *-mbranch-protection* ]] || TAGS+=' pac'
+    read_directives
+    can_run file || return 0
+    if on cross && (($1 > 0)) && [[ ${MATRIX-} != full ]]; then variants=("${variants[0]}"); fi
+    for variant in "${variants[@]}"; do
+        can_run "variant $variant" || continue
+        run_case "$2 $3 $variant" check_build "$2" "$3 $variant"
+    done
+}
+
 read_directives
+can_run file || exit $SKIPPED
 read -ra sources <<<"${settings[sources]-}"
 read_markers "$SOURCE" "${sources[@]/#/$HERE/}"
-for compiler in ${settings[compilers]}; do
-    for level in ${settings[levels]}; do
-        for variant in "${variants[@]}"; do
-            run_case "$compiler $level $variant" check_build "$compiler" "$level $variant"
-        done
-    done
+mapfile -t table < <(rows)
+for number in "${!table[@]}"; do
+    read -r compiler flags <<<"${table[number]}"
+    check_row "$number" "$compiler" "$flags"
 done
 ((failures == 0))

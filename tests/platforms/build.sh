@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# build.sh PLATFORM FOLDER CAIRN [CMAKE_OPTION...]
+# Builds the libraries and tests of a platform in FOLDER, by its file in cmake/toolchains, and makes
+# that a BUILD_DIR like any other: its bin/ has CAIRN, this machine's command, and the platform's
+# tools under the usual names. PLATFORM.sh, which the harness reads too, has:
+#
+#   TAGS            what `on` and `skip_on` in harness.sh, and the directives of scenario.sh, test
+#   ROWS            each a compiler, a level and flags, that scenarios are built with
+#   LIBRARY_FLAGS   for the libraries
+#   make_stand_ins  names the tools
+set -euo pipefail
+
+platform=$1 folder=$(realpath -m "$2") cairn=$3
+here=$(realpath "$(dirname "$0")")
+# shellcheck source=/dev/null
+source "$here/$platform.sh"
+
+# stand_in NAME PROGRAM ARGUMENT...
+stand_in() {
+    local program
+    program=$(command -v "$2") || { echo "The $platform tests need $2" >&2 && exit 1; }
+    printf '#!/bin/sh\nexec %s "$@"\n' "$program${3:+ ${*:3}}" >"$folder/bin/$1"
+    chmod +x "$folder/bin/$1"
+}
+
+mkdir -p "$folder/bin"
+make_stand_ins
+# A copy, so that it finds this folder's libcairn-record.
+cp -f "$cairn" "$folder/bin/cairn"
+[[ " $TAGS " != *' qemu '* ]] ||
+    gcc -O2 -Wall -D_GNU_SOURCE -shared -fPIC "$here/exec_in_qemu.c" -o "$folder/exec_in_qemu.so"
+
+cmake -S "$here/../.." -B "$folder" -G Ninja --log-level=WARNING \
+    --toolchain "$here/../../cmake/toolchains/$platform.cmake" -DCMAKE_C_FLAGS="${LIBRARY_FLAGS-}" \
+    -DCAIRN_COMMAND=OFF -DCAIRN_TESTS=ON -DCAIRN_TEST_PLATFORM="$platform" "${@:4}"
+cmake --build "$folder" -j "${JOBS:-$(nproc)}"

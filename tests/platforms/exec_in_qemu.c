@@ -1,0 +1,96 @@
+/* Preloaded into the shell and its tools, so that they start AArch64 programs as they do their own.
+ * The kernel would do that only with a binfmt handler, which is a setting of the whole machine. */
+#include <dlfcn.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+
+static bool is_for_aarch64(const char *path)
+{
+    Elf64_Ehdr header = {};
+    int fd = access(path, X_OK) == 0 ? open(path, O_RDONLY | O_NONBLOCK) : -1;
+    if (fd < 0)
+        return false;
+    bool is_elf = read(fd, &header, sizeof header) == sizeof header &&
+                  memcmp(header.e_ident, ELFMAG, SELFMAG) == 0;
+    close(fd);
+    return is_elf && header.e_machine == EM_AARCH64;
+}
+
+static size_t count(char *const *list)
+{
+    size_t size = 0;
+    while (list[size])
+        size++;
+    return size;
+}
+
+/* Makes a setting for the emulated loader out of one that is meant for it and for ours. */
+static char *without_this_library(const char *setting)
+{
+    Dl_info self;
+    dladdr((void *)without_this_library, &self);
+    char *copy = strdup(setting), *own = strstr(copy, self.dli_fname);
+    if (own)
+        memset(own, ':', strlen(self.dli_fname));
+    return copy;
+}
+
+static int exec_in_qemu(const char *path, char *const argv[], char *const envp[])
+{
+    char *arguments[count(argv) + 7], *environment[count(envp) + 1];
+    char **argument = arguments, **setting = environment;
+    *argument++ = "qemu-aarch64";
+    *argument++ = "-0";
+    *argument++ = argv[0];
+    char *preload = NULL;
+    for (; *envp; envp++)
+        if (strncmp(*envp, "LD_PRELOAD=", strlen("LD_PRELOAD=")) == 0)
+            preload = *envp;
+        else
+            *setting++ = *envp;
+    *setting = NULL;
+    if (preload) {
+        *argument++ = "-E";
+        *argument++ = without_this_library(preload);
+    }
+    *argument++ = (char *)path;
+    memcpy(argument, argv + 1, count(argv) * sizeof *argv);
+    return NEXT(execvpe)("/usr/bin/qemu-aarch64", arguments, environment);
+}
+
+int execve(const char *path, char *const argv[], char *const envp[])
+{
+    return (is_for_aarch64(path) ? exec_in_qemu : NEXT(execve))(path, argv, envp);
+}
+
+int execv(const char *path, char *const argv[])
+{
+    return execve(path, argv, environ);
+}
+
+int execvpe(const char *file, char *const argv[], char *const envp[])
+{
+    char found[PATH_MAX];
+    const char *path = file, *folders = strchr(file, '/') ? NULL : getenv("PATH");
+    while (folders && *folders && path == file) {
+        int size = (int)strcspn(folders, ":");
+        snprintf(found, sizeof found, "%.*s/%s", size, folders, file);
+        if (access(found, X_OK) == 0)
+            path = found;
+        folders += size + (folders[size] == ':');
+    }
+    return is_for_aarch64(path) ? exec_in_qemu(path, argv, envp) : NEXT(execvpe)(file, argv, envp);
+}
+
+int execvp(const char *file, char *const argv[])
+{
+    return execvpe(file, argv, environ);
+}
