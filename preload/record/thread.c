@@ -267,7 +267,7 @@ void run_slow_path(void (*work)(thread *self, void *context), void *context)
     is_in_slow_path = true;
     current_lane = NULL;
     if (this_thread || (this_thread = new_thread()))
-        call_on_stack(&(slow_work){work, context}, work_on_own_stack, this_thread);
+        call_with_stack(&(slow_work){work, context}, work_on_own_stack, this_thread);
     is_in_slow_path = false;
     set_signal_mask(mask);
 }

@@ -16,7 +16,7 @@ static inline uintptr_t return_address_of_frame(uintptr_t cfa)
 }
 
 /* Calls `function` with its stack pointer below `top`, which is aligned to 16 bytes. */
-void call_on_stack(void *argument, void (*function)(void *argument), void *top);
+void call_with_stack(void *argument, void (*function)(void *argument), void *top);
 
 /* The stack pointer that a longjmp to this jmp_buf restores. */
 uintptr_t stack_pointer_of_jump(const void *context);

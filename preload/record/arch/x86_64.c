@@ -4,10 +4,10 @@ enum { JMP_BUF_SP = 6 };
 
 /* The old stack pointer is kept on the new stack, as the old one may be full. */
 __asm__(".pushsection .text\n"
-        ".globl call_on_stack\n"
-        ".hidden call_on_stack\n"
-        ".type call_on_stack, @function\n"
-        "call_on_stack:\n"
+        ".globl call_with_stack\n"
+        ".hidden call_with_stack\n"
+        ".type call_with_stack, @function\n"
+        "call_with_stack:\n"
         "    .cfi_startproc\n"
         "    .cfi_undefined rip\n"
         "    mov %rsp, -16(%rdx)\n"
@@ -16,7 +16,7 @@ __asm__(".pushsection .text\n"
         "    mov (%rsp), %rsp\n"
         "    ret\n"
         "    .cfi_endproc\n"
-        ".size call_on_stack, . - call_on_stack\n"
+        ".size call_with_stack, . - call_with_stack\n"
         ".popsection");
 
 uintptr_t stack_pointer_of_jump(const void *context)
