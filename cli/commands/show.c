@@ -6,11 +6,11 @@
 #include "launch/program.h"
 #include "options/command.h"
 #include "page/page.h"
-#include "show/encoding.h"
-#include "show/json.h"
-#include "show/record.h"
-#include "show/sources.h"
-#include "show/text.h"
+#include "show/output/json.h"
+#include "show/output/text.h"
+#include "show/source/encoding.h"
+#include "show/source/sources.h"
+#include "show/stepper/stepper.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -69,7 +69,7 @@ static int program_output(void)
     return isatty(STDIN_FILENO) ? STDERR_FILENO : open("/dev/null", O_WRONLY | O_CLOEXEC);
 }
 
-static void write_as_text(writer *out, const recording *run)
+static void write_as_text(writer *out, const history *run)
 {
     if (has_drawn_step && (!drawn_step || drawn_step > run->steps.count))
         fail("there is no step %llu: the run has %s", (unsigned long long)drawn_step,
@@ -84,11 +84,11 @@ static void write_as_text(writer *out, const recording *run)
     write_paragraph(out, "%s", run->ending.text);
 }
 
-static void write_as_page(const recording *run)
+static void write_as_page(const history *run)
 {
     char storage[4096];
     writer json = writer_to_memory(storage, sizeof storage);
-    write_recording(&json, run);
+    write_history_json(&json, run);
     const char *text = allocated(writer_text(&json));
     write_page(output_name, PAGE_SHOW, run->files.items[0].name, text, json.size);
     writer_deinit(&json);
@@ -106,7 +106,7 @@ static void write_as_page(const recording *run)
 
 static int run(operands given)
 {
-    static recording recorded;
+    static history recorded;
     check_usage(given);
     bool is_page = !is_json && !is_text, is_source = is_c_file(given.words[0]);
     const char *name = basename(given.words[0]);
@@ -121,14 +121,14 @@ static int run(operands given)
     char **words = compile_for_show(given.words, is_32_bit, encoding);
     if (is_source)
         name_program(new_string("./%s", basename(words[0])));
-    record_run(&recorded, words, &settings);
+    step_through(&recorded, words, &settings);
     read_sources(&recorded, encoding);
     if (is_page) {
         write_as_page(&recorded);
         return EXIT_SUCCESS;
     }
     output_file *file = output_file_open(output_name);
-    (is_json ? write_recording : write_as_text)(&file->out, &recorded);
+    (is_json ? write_history_json : write_as_text)(&file->out, &recorded);
     output_file_commit(file);
     return EXIT_SUCCESS;
 }

@@ -4,7 +4,7 @@
 #include "crash/cause.h"
 #include "inspect/foreign_space.h"
 #include "inspect/thread.h"
-#include "inspect/values/values.h"
+#include "values/values.h"
 
 typedef enum value_scope { VALUES_NONE, VALUES_OF_FIRST_THREAD, VALUES_OF_ALL } value_scope;
 

@@ -3,7 +3,7 @@
 
 #include "inspect/foreign_space.h"
 #include "inspect/thread.h"
-#include "inspect/values/values.h"
+#include "values/values.h"
 
 /* Whether variables and source lines are shown for a module: not for the system's libraries. */
 bool is_users_module(module *loaded);

@@ -1,8 +1,8 @@
 /* One thread of another process or of a core file, as it was when it stopped. */
 #pragma once
 
-#include "inspect/values/stack.h"
 #include "io/memory.h"
+#include "values/stack.h"
 
 /* The arguments of the futex call that a thread sleeps in; `address` is 0 if it is in none. */
 typedef struct futex_call {

@@ -4,7 +4,7 @@
 
 #include "inspect/thread.h"
 #include "show/arch/lookahead.h"
-#include "show/recording.h"
+#include "show/model/history.h"
 
 /* One value's way into or out of a function. */
 typedef struct passage {

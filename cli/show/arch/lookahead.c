@@ -1,6 +1,6 @@
 #include "show/arch/lookahead.h"
 
-#include "inspect/values/place.h"
+#include "values/model/place.h"
 
 #include <sys/param.h>
 

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "show/arch/instruction.h"
-#include "show/shadow.h"
-#include "show/shape.h"
+#include "show/model/shadow.h"
+#include "show/model/shape.h"
 
 typedef unsigned __int128 bit_mask;
 

@@ -1,0 +1,255 @@
+#include "show/subject/code.h"
+
+#include "elf/elf.h"
+#include "io/message.h"
+#include "symbols/names.h"
+#include "symbols/resolve.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static int open_memory(int pid)
+{
+    char *path = new_string("/proc/%d/mem", pid);
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    if (fd < 0)
+        fail("cannot set breakpoints through %s: %s", path, strerror(errno));
+    free(path);
+    return fd;
+}
+
+/* Nothing is written once the process has been killed, which its next stop will tell. */
+static void write_code(int fd, uint64_t address, uint8_t byte)
+{
+    if (pwrite(fd, &byte, 1, (off_t)address) < 0)
+        fail("cannot set a breakpoint: %s", strerror(errno));
+}
+
+void set_breakpoint(user_code *code, code_point *point)
+{
+    if (!point || point->has_breakpoint || !point->code.size)
+        return;
+    point->has_breakpoint = true;
+    write_code(code->memory_fd, point->code.address, BREAKPOINT_CODE);
+}
+
+void lift_breakpoint(user_code *code, code_point *point)
+{
+    if (code->lifted)
+        write_code(code->memory_fd, code->lifted->code.address, BREAKPOINT_CODE);
+    code->lifted = point && point->has_breakpoint ? point : NULL;
+    if (code->lifted)
+        write_code(code->memory_fd, point->code.address, point->first_byte);
+}
+
+static void write_breakpoints(const user_code *code, int fd, bool are_in, const char *kept)
+{
+    for (size_t i = 0; i < code->functions.count; i++) {
+        const user_function *function = &code->functions.items[i];
+        bool is_in = are_in || same_text(function->name, kept);
+        write_code(fd, function->traits.start, is_in ? BREAKPOINT_CODE : function->first_byte);
+        for (size_t j = 1; j < function->point_count; j++) {
+            const code_point *point = &function->points[j];
+            if (point->has_breakpoint)
+                write_code(fd, point->code.address, are_in ? BREAKPOINT_CODE : point->first_byte);
+        }
+    }
+}
+
+void remove_breakpoints(const user_code *code, int pid)
+{
+    int fd = open_memory(pid);
+    write_breakpoints(code, fd, false, NULL);
+    close(fd);
+}
+
+void break_only_at(user_code *code, const char *function)
+{
+    code->lifted = NULL;
+    write_breakpoints(code, code->memory_fd, !function, function);
+}
+
+/* From the file, which has no breakpoints. */
+static bytes code_from(const module *program, uint64_t address)
+{
+    const elf_file *elf = binary_elf(module_binary((module *)program));
+    Elf64_Shdr section = elf_section(elf, elf_section_around(elf, address - program->bias));
+    return bytes_from(elf_section_content(elf, &section),
+                      address - program->bias - section.sh_addr);
+}
+
+static bool is_system_header(const char *path)
+{
+    return has_prefix(path, "/usr/include/") || has_prefix(path, "/usr/lib");
+}
+
+static void add_function(user_code *code, uint64_t linked)
+{
+    enum { MAX_INLINED_AT_START = 32 };
+    module *program = code->program;
+    user_function found = {.traits =
+                               traits_of_function(code->reader, program, linked + program->bias),
+                           .index = NO_INDEX};
+    if (found.traits.start != linked + program->bias)
+        return;
+    source_call calls[MAX_INLINED_AT_START];
+    size_t count = resolve_address(module_binary(program), linked, calls, COUNT_OF(calls));
+    const source_call *own = count && count <= COUNT_OF(calls) ? &calls[count - 1] : NULL;
+    bytes content = code_from(program, found.traits.start);
+    if (!own || !own->function || !own->file || is_system_header(own->file) || !content.size)
+        return;
+    code_place place = place_at(module_binary(program), linked);
+    while (place.scope->caller)
+        place.scope = scope_numbered(place.scopes, place.scope->caller);
+    found.name = own->function;
+    found.end = scope_piece(place.scopes, place.scope, linked).end + program->bias;
+    found.has_own_symbol = found.traits.is_optimised &&
+                           binary_symbol_named(module_binary(program), found.name).start == linked;
+    found.first_byte = content.data[0];
+    LIST_ADD(code->functions, found);
+    write_code(code->memory_fd, found.traits.start, BREAKPOINT_CODE);
+}
+
+static int compare_functions(const void *first, const void *second)
+{
+    const user_function *a = first, *b = second;
+    return (a->traits.start > b->traits.start) - (a->traits.start < b->traits.start);
+}
+
+void user_code_init(user_code *code, module *program, value_reader *reader, int pid)
+{
+    *code = (user_code){.program = program, .reader = reader, .memory_fd = open_memory(pid)};
+    debug_info *info = binary_debug_info(module_binary(program));
+    const unit_list *units = info ? debug_units(info) : NULL;
+    for (size_t i = 0; units && i < units->count; i++) {
+        debug_unit *unit = unit_at(info, units->offsets[i]);
+        if (!unit || unit_with_entries(unit)->language != LANGUAGE_C)
+            continue;
+        const line_table *lines = unit_lines(unit);
+        for (size_t row = 0; row < lines->count; row++)
+            if (lines->rows[row].file != NO_FILE)
+                add_function(code, lines->rows[row].address);
+    }
+    if (code->functions.count)
+        qsort(code->functions.items, code->functions.count, sizeof(user_function),
+              compare_functions);
+}
+
+static int locate_function(const void *key, const void *item)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const user_function *function = item;
+    return (address >= function->end) - (address < function->traits.start);
+}
+
+user_function *user_function_at(const user_code *code, uint64_t address)
+{
+    return bsearch(&address, code->functions.items, code->functions.count, sizeof(user_function),
+                   locate_function);
+}
+
+static int locate_point(const void *key, const void *item)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const instruction *own = &((const code_point *)item)->code;
+    return (address >= instruction_end(own)) - (address < own->address);
+}
+
+static code_point *point_in(const user_function *function, uint64_t address)
+{
+    return bsearch(&address, function->points, function->point_count, sizeof(code_point),
+                   locate_point);
+}
+
+/* gcc gives the prologue a row of its own, and a second one at the same place if it sets a canary.
+ */
+static uint64_t prologue_end(const line_row *first)
+{
+    const line_row *next = first + 1;
+    while (next->file != NO_FILE &&
+           (!next->line || (next->line == first->line && next->column == first->column)))
+        next++;
+    return next->address;
+}
+
+static void decode_function(user_code *code, user_function *function)
+{
+    module *program = code->program;
+    uint64_t address = function->traits.start;
+    code_place place = place_at(module_binary(program), address - program->bias);
+    bytes content = code_from(program, address);
+    LIST_OF(code_point) points = {};
+    for (code_point next = {.function = function}; address < function->end;) {
+        if (!decode_instruction(program->space->machine, content, address, &next.code))
+            fail("cannot decode an instruction of %s, at offset 0x%llx in the program",
+                 function->name, (unsigned long long)(address - program->bias));
+        const line_row *row = line_row_at(place.lines, address - program->bias);
+        const char *path = row && row->line ? unit_file(place.unit, row->file) : NULL;
+        next.begins_row =
+            path && !is_system_header(path) && row->address == address - program->bias;
+        if (next.begins_row || !points.count)
+            next.path = path, next.line = path ? row->line : 0;
+        next.first_byte = content.data[0];
+        LIST_ADD(points, next);
+        content = bytes_from(content, next.code.size);
+        address += next.code.size;
+    }
+    function->point_count = points.count;
+    LIST_ADD(points, (code_point){.code.address = address});
+    function->points = points.items;
+    function->points[0].has_breakpoint = true;
+    bool is_bare = !function->traits.is_optimised &&
+                   lacks_prologue(code->reader, program, function->traits.start);
+    function->body =
+        is_bare ? function->points : point_in(function, prologue_end(place.row) + program->bias);
+}
+
+static bool removes_arguments(const machine *cpu, const code_point *point)
+{
+    const machine_operand *changed = &point->code.operands[0];
+    return point->code.operation == OP_ADD && changed->kind == OPERAND_REGISTER &&
+           changed->number == cpu->sp && !point->begins_row;
+}
+
+/* The program stops wherever a line may begin, a path is chosen, or a call starts or has ended. */
+static void set_breakpoints_for(user_code *code, code_point *point)
+{
+    const instruction *own = &point->code;
+    uint64_t target = direct_target(own);
+    bool is_transfer = own->operation >= OP_CALL;
+    bool is_users_call = own->operation == OP_CALL && user_function_at(code, target);
+    bool begins_line = point->begins_row && point != point->function->points &&
+                       (point[-1].line != point->line || point[-1].path != point->path);
+    if (begins_line || own->operation == OP_RETURN || own->operation == OP_REPEAT ||
+        (is_transfer && !user_function_at(code, target)))
+        set_breakpoint(code, point);
+    if (own->operation == OP_JUMP || own->operation == OP_BRANCH)
+        set_breakpoint(code, point_at(code, target));
+    point[1].is_cleanup =
+        own->operation == OP_CALL && removes_arguments(code->program->space->machine, point + 1);
+    if ((own->operation == OP_CALL && !(is_users_call && point[1].is_cleanup)) ||
+        own->operation == OP_BRANCH || own->operation == OP_REPEAT)
+        set_breakpoint(code, point + 1);
+    if (point[1].is_cleanup && (is_users_call || !target))
+        set_breakpoint(code, point + 2);
+}
+
+code_point *point_around(user_code *code, uint64_t address)
+{
+    user_function *function = user_function_at(code, address);
+    if (function && !function->points) {
+        decode_function(code, function);
+        set_breakpoint(code, function->body);
+        for (size_t i = 0; i < function->point_count; i++)
+            set_breakpoints_for(code, &function->points[i]);
+    }
+    return function ? point_in(function, address) : NULL;
+}
+
+code_point *point_at(user_code *code, uint64_t address)
+{
+    code_point *point = point_around(code, address);
+    return point && point->code.address == address ? point : NULL;
+}

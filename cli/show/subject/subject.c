@@ -1,0 +1,291 @@
+#include "show/subject/subject.h"
+
+#include "inspect/procfs.h"
+#include "inspect/start.h"
+#include "io/message.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/personality.h>
+#include <sys/ptrace.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { TICKS_PER_SECOND = 50, SYSTEM_CALL_TRAP = SIGTRAP | 0x80 };
+
+/* Shared with the signal handlers. */
+static volatile struct {
+    sig_atomic_t pid;
+    sig_atomic_t is_waiting; /* for a library, and not for someone who types */
+    sig_atomic_t has_moved;  /* the user's code has run since the last tick */
+    sig_atomic_t ticks_left;
+    sig_atomic_t interruption;
+} clock_state;
+
+static cpu_set_t allowed_processors;
+
+static void interrupt_program(void)
+{
+    int saved = errno;
+    if (clock_state.pid)
+        ptrace(PTRACE_INTERRUPT, clock_state.pid, NULL, NULL);
+    errno = saved;
+}
+
+/* Only a tick that passes wholly inside one library call counts, so a busy machine ends no run. */
+static void on_tick(int signal)
+{
+    (void)signal;
+    if (clock_state.is_waiting && !clock_state.has_moved && --clock_state.ticks_left <= 0)
+        interrupt_program();
+    clock_state.has_moved = false;
+}
+
+static void on_interruption(int signal)
+{
+    clock_state.interruption = signal;
+    interrupt_program();
+}
+
+static void set_ticks(suseconds_t microseconds)
+{
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, microseconds}, {0, microseconds}}, NULL);
+}
+
+static void start_clock(int pid, double seconds)
+{
+    clock_state.pid = pid;
+    clock_state.ticks_left = seconds > 0 && seconds < INT32_MAX / TICKS_PER_SECOND
+                                 ? (int)(seconds * TICKS_PER_SECOND) + 1
+                                 : INT32_MAX;
+    signal(SIGALRM, on_tick);
+    signal(SIGINT, on_interruption);
+    signal(SIGTERM, on_interruption);
+    set_ticks(1000000 / TICKS_PER_SECOND);
+}
+
+/* Only one of the two ever runs, and a stop costs far less if it wakes no other processor. */
+static void share_processor(int pid)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    int current = sched_getcpu();
+    if (current < 0 || sched_getaffinity(0, sizeof allowed_processors, &allowed_processors) != 0)
+        return;
+    CPU_SET((size_t)current, &one);
+    sched_setaffinity(0, sizeof one, &one);
+    sched_setaffinity(pid, sizeof one, &one);
+}
+
+static void release_processor(int pid)
+{
+    sched_setaffinity(pid, sizeof allowed_processors, &allowed_processors);
+}
+
+/* With the same addresses in each run, as under gdb, where the system allows that. */
+static int start_with_output(char **words, int output_fd)
+{
+    int persona = personality(UINT32_MAX), own_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
+    personality((unsigned)persona | ADDR_NO_RANDOMIZE);
+    dup2(output_fd, STDOUT_FILENO);
+    int pid = start_traced(words, PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXIT |
+                                      PTRACE_O_TRACEFORK | PTRACE_O_TRACECLONE);
+    dup2(own_output, STDOUT_FILENO);
+    close(own_output);
+    personality((unsigned)persona);
+    return pid;
+}
+
+void subject_start(subject *program, char **words, int output_fd, double seconds)
+{
+    signal(SIGCHLD, SIG_DFL);
+    program->thread = (stopped_thread){.id = start_with_output(words, output_fd)};
+    if (harm_of_tracing(program->thread.id) == FAILS_LEAK_CHECK) {
+        discard_tracee(program->thread.id);
+        turn_leak_check_off();
+        program->thread.id = start_with_output(words, output_fd);
+    }
+    live_process_init(&program->process);
+    if (!read_registers(&program->thread, NULL) ||
+        read_mappings(&program->process, &program->thread) != 0)
+        fail("cannot read the memory of %s: it may be set-user-ID, or not readable", words[0]);
+    share_processor(program->thread.id);
+    start_clock(program->thread.id, seconds);
+}
+
+module *subject_module(subject *program)
+{
+    char *link = new_string("/proc/%d/exe", program->thread.id), *path = realpath(link, NULL);
+    module *found = NULL;
+    for (size_t i = 0; i < program->process.foreign.modules.count; i++)
+        if (same_text(program->process.foreign.modules.items[i]->path, path))
+            found = program->process.foreign.modules.items[i];
+    free(link);
+    free(path);
+    return found;
+}
+
+static void watch_system_call(subject *program)
+{
+    struct __ptrace_syscall_info call = {};
+    if (ptrace(PTRACE_GET_SYSCALL_INFO, program->thread.id, sizeof call, &call) < 0 && errno == EIO)
+        fail("show needs Linux 5.3 or later");
+    transfer *pending = &program->pending;
+    if (call.op == PTRACE_SYSCALL_INFO_ENTRY) {
+        const uint64_t *words = (const uint64_t *)call.entry.args;
+        *pending = (transfer){transfer_call_numbered(program->thread.machine, call.entry.nr),
+                              (uint32_t)words[0], words[1]};
+        program->is_reading = pending->call == READ_CALL && pending->fd == STDIN_FILENO;
+        clock_state.is_waiting = !program->is_reading || !isatty(STDIN_FILENO);
+    } else if (call.op == PTRACE_SYSCALL_INFO_EXIT) {
+        /* A read that we interrupted is still what the program waits for. */
+        program->is_reading &= call.exit.is_error;
+        clock_state.is_waiting = true;
+        if (!call.exit.is_error)
+            console_transfer(&program->console, *pending, (uint64_t)call.exit.rval);
+    }
+}
+
+static int message_of_event(const subject *program)
+{
+    unsigned long number = 0;
+    ptrace(PTRACE_GETEVENTMSG, program->thread.id, NULL, &number);
+    return (int)number;
+}
+
+static void release_child(subject *program)
+{
+    int child = message_of_event(program);
+    tracee_stop stop;
+    program->has_forked = true;
+    if (child <= 0 || !next_stop(child, 0, &stop) || stop.kind == TRACEE_ENDED)
+        return;
+    remove_breakpoints(&program->code, child);
+    release_processor(child);
+    ptrace(PTRACE_DETACH, child, NULL, NULL);
+}
+
+static bool is_ours(subject *program, pace how)
+{
+    registers *now = &program->thread.registers;
+    if (how == ONE_INSTRUCTION)
+        return true;
+    const code_point *point = point_at(&program->code, now->pc - BREAKPOINT_SIZE);
+    if (!point || !point->has_breakpoint || point == program->code.lifted)
+        return false;
+    now->pc = now->values[program->thread.machine->return_register] = point->code.address;
+    set_program_counter(program->thread.id, now->pc);
+    return true;
+}
+
+static bool is_harmless(int signal)
+{
+    return is_stop_signal(signal) || signal == SIGCHLD || signal == SIGURG || signal == SIGWINCH ||
+           signal == SIGCONT;
+}
+
+static bool is_interrupted(const subject *program)
+{
+    task_status status;
+    if (clock_state.interruption == SIGINT && read_task_status(program->thread.id, &status) &&
+        has_signal(status.caught, SIGINT))
+        clock_state.interruption = 0;
+    return clock_state.interruption;
+}
+
+/* These two return false if the program is to go on. */
+static bool halts_for_signal(subject *program, int signal, pace how, halt *why)
+{
+    task_status status = {};
+    read_registers(&program->thread, NULL);
+    *why = HALT_TRAP;
+    if (signal == SIGTRAP && is_ours(program, how))
+        return true;
+    ptrace(PTRACE_GETSIGINFO, program->thread.id, NULL, &program->signal);
+    read_task_status(program->thread.id, &status);
+    *why = has_signal(status.caught, signal) ? HALT_CAUGHT_SIGNAL
+           : signal == SIGINT                ? HALT_INTERRUPTED
+                                             : HALT_FATAL_SIGNAL;
+    return *why == HALT_CAUGHT_SIGNAL ||
+           !(is_harmless(signal) || has_signal(status.ignored, signal));
+}
+
+static bool halts_for_event(subject *program, const tracee_stop *stop, halt *why)
+{
+    int event = stop->status >> 16;
+    /* In a system call, this stop is all that comes of an interruption. */
+    if (stop->kind == TRACEE_SIGNALLED)
+        watch_system_call(program);
+    if (event == PTRACE_EVENT_FORK)
+        release_child(program);
+    if (event == PTRACE_EVENT_EXIT)
+        program->status = message_of_event(program);
+    *why = event == PTRACE_EVENT_EXIT    ? HALT_EXITING
+           : event == PTRACE_EVENT_CLONE ? HALT_NEW_THREAD
+           : event == PTRACE_EVENT_EXEC  ? HALT_NEW_PROGRAM
+           : is_interrupted(program)     ? HALT_INTERRUPTED
+                                         : HALT_OVERDUE;
+    if (*why == HALT_OVERDUE && clock_state.ticks_left > 0)
+        return false;
+    read_registers(&program->thread, NULL);
+    return true;
+}
+
+static halt run_until_halt(subject *program, pace how, int signal)
+{
+    static const enum __ptrace_request requests[] = {PTRACE_SINGLESTEP, PTRACE_CONT,
+                                                     PTRACE_SYSCALL};
+    for (halt why;;) {
+        tracee_stop stop = {.kind = TRACEE_ENDED};
+        ptrace(requests[how], program->thread.id, NULL, (uintptr_t)signal);
+        next_stop(program->thread.id, 0, &stop);
+        forget_memory(&program->process);
+        signal = stop.kind == TRACEE_SIGNALLED && stop.signal != SYSTEM_CALL_TRAP ? stop.signal : 0;
+        if (stop.kind == TRACEE_ENDED) {
+            program->status = stop.status;
+            clock_state.pid = 0;
+            return HALT_GONE;
+        }
+        if (signal ? halts_for_signal(program, signal, how, &why)
+                   : halts_for_event(program, &stop, &why))
+            return why;
+    }
+}
+
+halt subject_resume(subject *program, pace how, const siginfo_t *delivered)
+{
+    if (is_interrupted(program))
+        return HALT_INTERRUPTED;
+    if (clock_state.ticks_left <= 0)
+        return HALT_OVERDUE;
+    if (delivered)
+        ptrace(PTRACE_SETSIGINFO, program->thread.id, NULL, delivered);
+    clock_state.has_moved = true;
+    clock_state.is_waiting = how == IN_LIBRARY;
+    program->is_reading = false;
+    halt why = run_until_halt(program, how, delivered ? delivered->si_signo : 0);
+    clock_state.is_waiting = false;
+    return why;
+}
+
+/* A new thread is traced too, and the process ends only when we have seen that end. */
+void subject_end(subject *program)
+{
+    int pid = clock_state.pid;
+    clock_state.pid = 0;
+    set_ticks(0);
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+    release_processor(0);
+    close(program->code.memory_fd);
+    if (!pid)
+        return;
+    kill(pid, SIGKILL);
+    ptrace(PTRACE_CONT, pid, NULL, NULL);
+    for (tracee_stop stop;
+         next_stop(-1, 0, &stop) && (stop.id != pid || stop.kind != TRACEE_ENDED);)
+        ptrace(PTRACE_CONT, stop.id, NULL, NULL);
+}
