@@ -50,7 +50,7 @@ lint:
 	@$(call configure,$(BUILD)-lint,-DCAIRN_TESTS=ON '-DCAIRN_BENCH=*')
 	@scripts/lint.sh $(BUILD)-lint $(strip $(FILES))
 
-# ONLY=TOPIC picks one folder of bench/. Only the table goes to standard output.
+# ONLY=TOPIC picks one folder of bench/. The tables go to standard output and docs/performance.md.
 bench:
 	@scripts/install-packages.sh bench >&2
 	@scripts/install-npm.sh >&2

@@ -13,6 +13,11 @@ row() {
     printf '%s\t%s\t%s\t%s\t%s\t%s\n' "$@"
 }
 
+# figure_row JOB OURS: a row with neither peer nor target. OURS is text.
+figure_row() {
+    printf '%s\t%s\n' "$@"
+}
+
 # fact_row JOB OURS TARGET COMMAND...
 # A row with no peer. OURS and TARGET are text, and the target is met if the command succeeds.
 fact_row() {
@@ -38,6 +43,10 @@ race() {
         done
     done
 }
+
+# calculate EXPRESSION [DECIMALS] and holds CONDITION, both in awk's terms.
+calculate() { awk "BEGIN { printf \"%.${2:-3}f\", ($1) }"; }
+holds() { awk "BEGIN { exit !($1) }"; }
 
 least_in_column() {
     cut -d' ' -f"$1" "$2.times" | sort -g | sed -n 1p

@@ -1,4 +1,4 @@
-# Turns the benchmarks' rows into one Markdown table.
+# Turns a topic's rows into a Markdown table. Fails if there are none.
 
 function rounded(value) {
     return sprintf(value >= 100 ? "%.0f" : value >= 10 ? "%.1f" : "%.2f", value)
@@ -10,7 +10,7 @@ BEGIN {
     print "|---|--:|---|--:|--:|---|"
 }
 
-NF == 4 {
+NF == 2 || NF == 4 {
     printf "| %s | %s | | | %s | %s |\n", $1, $2, $3, $4
     next
 }
@@ -29,4 +29,4 @@ NF == 6 && $3 > 0 {
     failed = 1
 }
 
-END { exit failed }
+END { exit failed || !NR }

@@ -65,10 +65,6 @@ make_core() {
     mv "core.$pid" "core$1"
 }
 
-holds() {
-    awk "BEGIN { exit !($1) }"
-}
-
 bench_core() {
     make_core 1
     make_core 1024
@@ -94,15 +90,11 @@ bench_crash() {
     row "run on Duktape crashing, with all variables" ms "$(wall_ms ours)" gdb "$(wall_ms gdb)" 5
 }
 
-calculate() {
-    awk "BEGIN { printf \"%.$2f\", $1 }"
-}
-
 bench_event() {
     local kind=$1 count=1000 cost
     race 5 ours "cairn run ./events $kind $count 0" alone "./events $kind $count 0"
     cost=$(calculate "($(wall_ms ours) - $(wall_ms alone)) * 1000 / $count" 0)
-    fact_row "run: added time for each $kind" "$cost us" "stated" true
+    figure_row "run: added time for each $kind" "$cost us"
 }
 
 # The work between events is scaled so that there are just under 500 of them a second.

@@ -9,7 +9,7 @@ TWO_FRAMES_MS=33
 size_row() {
     local size
     size=$(stat -c %s "$2")
-    fact_row "$1" "$(awk "BEGIN { printf \"%.1f MB\", $size / 1e6 }")" "under $3 MB" \
+    fact_row "$1" "$(calculate "$size / 1e6" 1) MB" "under $3 MB" \
         test "$size" -lt "${3}000000"
 }
 

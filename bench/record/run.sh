@@ -10,7 +10,6 @@ gcc "${flags[@]}" -I"$DUKTAPE_DIR" "$SOURCE_DIR/tests/record/programs/script_hos
     "$(duktape_object "${flags[@]}")" -lm -o duktape
 gcc -O2 -shared -fPIC "$SUITE_DIR/bare_hooks.c" -o bare.so
 
-calculate() { awk "BEGIN { print $1 }"; }
 added_ns() { calculate "($(wall_ms "$1") - $(wall_ms alone)) * 1e6 / $calls"; }
 
 # measure_recording TITLE COMMAND
@@ -58,7 +57,7 @@ measure_memory() {
         few=$(peak_mb ${job}_few) many=$(peak_mb ${job}_many)
         fact_row "Memory of cairn $job, 4 and 48 million calls" \
             "$(printf '%.1f and %.1f MB' "$few" "$many")" "does not grow" \
-            awk "BEGIN { exit !($many < $few + 2) }"
+            holds "$many < $few + 2"
     done
 }
 
