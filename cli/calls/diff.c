@@ -1,5 +1,6 @@
 #include "calls/diff.h"
 
+#include "calls/matching.h"
 #include "calls/report.h"
 #include "calls/table.h"
 #include "format/escape.h"
@@ -30,8 +31,10 @@ static uint64_t distance(uint64_t a, uint64_t b)
 static void add_pair(comparison *both, const function_profile *a, const function_profile *b)
 {
     const function_profile *old = a ? a : &absent, *new = b ? b : &absent;
+    /* Only one of the runs may have had to tell it from others of its name. */
+    bool is_old_clearer = !b || (a && strlen(a->function->label) > strlen(b->function->label));
     LIST_ADD(both->pairs, (function_pair){{a, b},
-                                          b ? new->function : old->function,
+                                          (is_old_clearer ? old : new)->function,
                                           distance(old->calls, new->calls),
                                           both->is_timed ? distance(old->self, new->self) : 0});
 }
@@ -49,19 +52,10 @@ static int most_changed_first(const void *first, const void *second)
 static comparison compare(const profile *before, const profile *after, uint64_t top)
 {
     comparison both = {{before, after}, before->run->is_timed && after->run->is_timed, {0}, 0};
-    const function_profile **a = sorted_functions(before, BY_NAME);
-    const function_profile **b = sorted_functions(after, BY_NAME);
-    for (size_t i = 0, j = 0; i < before->used_functions || j < after->used_functions;) {
-        int order = i == before->used_functions ? 1
-                    : j == after->used_functions
-                        ? -1
-                        : strcmp(a[i]->function->label, b[j]->function->label);
-        add_pair(&both, order <= 0 ? a[i] : NULL, order >= 0 ? b[j] : NULL);
-        i += order <= 0;
-        j += order >= 0;
-    }
-    free(a);
-    free(b);
+    match_list matches = match_functions(before, after);
+    for (size_t i = 0; i < matches.count; i++)
+        add_pair(&both, matches.items[i].sides[0], matches.items[i].sides[1]);
+    free(matches.items);
     if (both.pairs.count)
         qsort(both.pairs.items, both.pairs.count, sizeof(function_pair), most_changed_first);
     both.listed = top && top < both.pairs.count ? top : both.pairs.count;

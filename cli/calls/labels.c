@@ -11,7 +11,7 @@ typedef enum detail { NAME_ONLY, WITH_FILE, WITH_LINE, WITH_PATH, WITH_NUMBER } 
 
 static void set_label(recording *run, recorded_function *function, detail how)
 {
-    const char *path = function->file ? function->file : function->module ? function->module : "?";
+    const char *path = function_path(function);
     char *name = printable(function->name, MAX_LABEL_WIDTH);
     char *place = printable(how == WITH_PATH ? path : basename(path), MAX_LABEL_WIDTH);
     free((char *)function->label);

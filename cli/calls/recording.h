@@ -17,6 +17,12 @@ typedef struct recorded_function {
     const char *label;  /* printable UTF-8 that no other function has: "helper (list.c)" */
 } recorded_function;
 
+/* Its source file, or else its module. */
+static inline const char *function_path(const recorded_function *function)
+{
+    return function->file ?: function->module ?: "?";
+}
+
 /* A process that calls exec goes on as a new thread. */
 typedef struct recorded_thread {
     uint32_t pid, tid;

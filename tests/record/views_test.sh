@@ -156,6 +156,37 @@ test_diff() {
     expect_status 2
 }
 
+# helpers_run NAME LINE CALLS...: records static functions named helper, each in a file of its own
+# and from that line on, which are called so many times.
+helpers_run() {
+    local name=$1 line=$2 files=(one/list.c two/list.c map.c) calls=("${@:3}") i
+    mkdir -p "$name"/{one,two}
+    for i in "${!files[@]}"; do
+        echo "#line $((line + i))
+            static void helper(void) {}
+            __attribute__((constructor)) static void start$i(void) {
+                for (int i = 0; i < ${calls[i]}; i++) helper(); }" >"$name/${files[i]}"
+    done
+    echo 'int main(void) {}' >"$name/app.c"
+    build "$name/app.c" "${files[@]/#/$name/}"
+    record -o "$name.rec" ./app
+}
+
+helper_calls() {
+    cairn diff --json "$1.rec" "$2.rec" |
+        jq -c '[.functions[] | select(.name == "helper") | [.before.calls, .after.calls]] | sort'
+}
+
+test_diff_matches_functions_with_one_name() {
+    helpers_run all 1 1 2 3
+    helpers_run edited 2 4 5 6
+    helpers_run some 1 0 7 0
+    expect_equal "$(helper_calls all edited)" '[[1,4],[2,5],[3,6]]'
+    expect_equal "$(helper_calls all some)" '[[1,null],[2,7],[3,null]]'
+    succeed cairn diff all.rec some.rec
+    expect_match stdout '^ *2 +7 .* helper \(list.c:2\)$'
+}
+
 test_functions_with_one_name_stay_apart() {
     build plugin.c -c -DNAME=helper -o plugin.o
     echo 'int run(void); static int helper(void) { return run(); }
