@@ -2,6 +2,21 @@
 
 #include "base/pages.h"
 
+/* AddressSanitizer is told where each allocation ends. */
+#if defined __has_feature
+#if __has_feature(address_sanitizer)
+#define HAS_REDZONES
+#endif
+#endif
+#ifdef HAS_REDZONES
+#include <sanitizer/asan_interface.h>
+enum { REDZONE = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+enum { REDZONE = 0 };
+#endif
+
 enum { ALIGNMENT = 8, BLOCK_SIZE = 256 * 1024, OWN_BLOCK_FROM = BLOCK_SIZE / 4 };
 
 typedef struct arena_block {
@@ -35,11 +50,8 @@ static arena_block *add_block(arena *memory, size_t capacity, size_t used)
     return block;
 }
 
-void *arena_alloc(arena *memory, size_t size)
+static char *take(arena *memory, size_t size)
 {
-    if (size > SIZE_MAX / 2)
-        return NULL;
-    size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     arena_block *block = atomic_load(&memory->current);
     if (block) {
         size_t used = atomic_load(&block->used);
@@ -52,6 +64,15 @@ void *arena_alloc(arena *memory, size_t size)
     if (block && is_shared)
         atomic_store(&memory->current, block);
     return block ? block->data : NULL;
+}
+
+void *arena_alloc(arena *memory, size_t size)
+{
+    size_t padded = (size + REDZONE + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    char *start = size <= SIZE_MAX / 2 ? take(memory, padded) : NULL;
+    if (start)
+        ASAN_POISON_MEMORY_REGION(start + size, padded - size);
+    return start;
 }
 
 void *arena_array(arena *memory, size_t count, size_t item_size)
@@ -77,6 +98,7 @@ void arena_deinit(arena *memory)
     atomic_store(&memory->current, NULL);
     while (block) {
         arena_block *next = block->next;
+        ASAN_UNPOISON_MEMORY_REGION(block->data, block->used);
         pages_free(block, sizeof *block + block->capacity);
         block = next;
     }
@@ -85,8 +107,10 @@ void arena_deinit(arena *memory)
 void arena_clear(arena *memory)
 {
     arena_block *block = atomic_load(&memory->current);
-    if (block && block == atomic_load(&memory->blocks) && !block->next)
+    if (block && block == atomic_load(&memory->blocks) && !block->next) {
+        ASAN_UNPOISON_MEMORY_REGION(block->data, block->used);
         memset(block->data, 0, atomic_exchange(&block->used, 0));
-    else
+    } else {
         arena_deinit(memory);
+    }
 }
