@@ -3,14 +3,16 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+FUZZ_SECONDS ?= 900
 
 # $(call configure,FOLDER,OPTIONS) and the same for build
 configure = cmake -S . -B $(1) -G Ninja --log-level=WARNING $(2) $(CMAKE_FLAGS)
 build = $(configure) && cmake --build $(1) -j $(JOBS)
 # ONLY=REGEX picks tests by name.
 ctest = ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error -R '$(or $(ONLY),.)'
+sanitized = -DCAIRN_TESTS=ON -DCAIRN_SANITIZE=ON -DCMAKE_C_COMPILER=clang
 
-.PHONY: all demo test platforms sanitize lint bench clean
+.PHONY: all demo test platforms sanitize fuzz lint bench clean
 
 all:
 	@scripts/install-packages.sh demo
@@ -40,8 +42,16 @@ platforms: $(if $(filter $(BUILD)/%,$(HOST_CAIRN)),all)
 sanitize:
 	@scripts/install-packages.sh test sanitize
 	@scripts/install-npm.sh
-	@$(call build,$(BUILD)-sanitize,-DCAIRN_TESTS=ON -DCAIRN_SANITIZE=ON -DCMAKE_C_COMPILER=clang)
+	@$(call build,$(BUILD)-sanitize,$(sanitized))
 	@$(call ctest,$(BUILD)-sanitize)
+
+# Runs each file of fuzz/targets/ for FUZZ_SECONDS, JOBS at a time. ONLY=TARGET picks one.
+fuzz:
+	@scripts/install-packages.sh test sanitize
+	@scripts/install-npm.sh
+	@$(call build,$(BUILD)-sanitize,$(sanitized)) --target fuzzers
+	@printf '%s\n' $(or $(ONLY),$(basename $(notdir $(wildcard fuzz/targets/*.c)))) | \
+	    BUILD_DIR=$(BUILD)-sanitize xargs -t -P $(JOBS) -I {} fuzz/run.sh {} $(FUZZ_SECONDS)
 
 # FILES="..." picks files.
 lint:
