@@ -89,8 +89,7 @@ static void write_as_page(const history *run)
     char storage[4096];
     writer json = writer_to_memory(storage, sizeof storage);
     write_history_json(&json, run);
-    const char *text = allocated(writer_text(&json));
-    write_page(output_name, PAGE_SHOW, run->files.items[0].name, text, json.size);
+    write_page(output_name, PAGE_SHOW, run->files.items[0].name, &json);
     writer_deinit(&json);
     for (size_t i = 0; i < run->notes.count; i++)
         message("%s", run->notes.items[i]);

@@ -21,8 +21,7 @@ static int run(operands given)
     char storage[4096];
     writer json = writer_to_memory(storage, sizeof storage);
     write_view_json(&json, calls);
-    const char *text = allocated(writer_text(&json));
-    write_page(output, PAGE_VIEW, calls->command, text, json.size);
+    write_page(output, PAGE_VIEW, calls->command, &json);
     writer_deinit(&json);
     recording_close(calls);
     if (strcmp(output, "-") != 0)

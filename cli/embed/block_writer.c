@@ -2,12 +2,6 @@
 
 #include <stdlib.h>
 
-void append_bytes(buffer *out, const void *data, size_t size)
-{
-    if (size)
-        memcpy(allocated(buffer_extend(out, size)), data, size);
-}
-
 static inline void put_byte(buffer *out, uint64_t value)
 {
     *(uint8_t *)allocated(buffer_extend(out, 1)) = (uint8_t)value;

@@ -31,5 +31,3 @@ size_t block_size(const block_writer *block);
 /* Appends the block, not yet compressed, and empties the writer for the next one. */
 void block_finish(block_writer *block, buffer *out);
 void block_writer_deinit(block_writer *block);
-
-void append_bytes(buffer *out, const void *data, size_t size);

@@ -11,7 +11,6 @@
 #include "symbols/survey.h"
 #include "symbols/table.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 typedef struct explanation {
@@ -28,13 +27,9 @@ __attribute__((format(printf, 3, 4))) static void say(explanation *about, const 
     if (about->heading)
         write_format(about->out, "\n%s:\n", about->heading);
     about->heading = NULL;
-    char *text;
-    va_list arguments;
-    va_start(arguments, format);
-    int size = vasprintf(&text, format, arguments);
-    va_end(arguments);
+    char *text = NEW_FORMATTED(format);
     write_format(about->out, *label ? "  %-12s" : "  %s", label);
-    write_escaped(about->out, allocated(size < 0 ? NULL : text));
+    write_escaped(about->out, text);
     write_char(about->out, '\n');
     free(text);
 }
@@ -121,9 +116,8 @@ static bool say_problems(explanation *about)
 static bool is_from_system(const char *path)
 {
     char *real = realpath(path, NULL);
-    bool is_system = real && strncmp(real, "/usr/local/", strlen("/usr/local/")) != 0 &&
-                     (strncmp(real, "/usr/", strlen("/usr/")) == 0 ||
-                      strncmp(real, "/lib", strlen("/lib")) == 0);
+    bool is_system = real && !has_prefix(real, "/usr/local/") &&
+                     (has_prefix(real, "/usr/") || has_prefix(real, "/lib"));
     free(real);
     return is_system;
 }

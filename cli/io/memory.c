@@ -2,9 +2,7 @@
 
 #include "io/message.h"
 
-#include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 void fail_out_of_memory(void)
 {
@@ -16,14 +14,29 @@ void *allocate(size_t count, size_t item_size)
     return allocated(calloc(count ? count : 1, item_size));
 }
 
-char *new_string(const char *format, ...)
+char *new_string_from(const char *format, va_list arguments)
 {
     char *text;
-    va_list arguments;
-    va_start(arguments, format);
-    int size = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    return allocated(size < 0 ? NULL : text);
+    return allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *new_string(const char *format, ...)
+{
+    return NEW_FORMATTED(format);
+}
+
+char *finish_text_in(arena *memory, writer *text)
+{
+    char *kept = string_in(memory, writer_text(text));
+    writer_deinit(text);
+    return kept;
+}
+
+void *move_into(arena *memory, void *items, size_t size)
+{
+    void *kept = copy_in(memory, items, size);
+    free(items);
+    return kept;
 }
 
 void *make_room(void *items, size_t count, size_t *capacity, size_t item_size)

@@ -1,5 +1,6 @@
 #include "io/output.h"
 
+#include "base/file.h"
 #include "io/memory.h"
 #include "io/message.h"
 
@@ -103,6 +104,11 @@ static int open_temporary(output_file *file, mode_t mode)
     return open(file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 static int open_output(output_file *file)
 {
     struct stat old, stream;
@@ -110,7 +116,7 @@ static int open_output(output_file *file)
         return errno == ENOENT ? open_temporary(file, DEFFILEMODE) : -1;
     /* As with /dev/stdout: what the shell opened must not be renamed away from under it. */
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fstat(fd, &stream) == 0 && stream.st_dev == old.st_dev && stream.st_ino == old.st_ino)
+        if (fstat(fd, &stream) == 0 && is_same_file(&stream, &old))
             return fcntl(fd, F_DUPFD_CLOEXEC, 0);
     if (!S_ISREG(old.st_mode))
         return open(file->name, O_WRONLY | O_NOCTTY | O_CLOEXEC);
@@ -121,8 +127,21 @@ void protect_input(const char *name, const char *input)
 {
     struct stat in, out;
     if (name && input && strcmp(name, "-") != 0 && stat(name, &out) == 0 && S_ISREG(out.st_mode) &&
-        stat(input, &in) == 0 && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+        stat(input, &in) == 0 && is_same_file(&in, &out))
         fail("%s is an input: name another file with -o", name);
+}
+
+bool holds_something_else(const char *name, const char *signature)
+{
+    mapped_file old;
+    int error = mapped_file_init(&old, name);
+    if (error)
+        return error == EACCES && file_version_of(name).size > 0;
+    size_t size = old.content.size;
+    bool is_ours =
+        size >= strlen(signature) && memcmp(old.content.data, signature, strlen(signature)) == 0;
+    mapped_file_deinit(&old);
+    return size > 0 && !is_ours;
 }
 
 output_file *output_file_open(const char *name)

@@ -11,9 +11,6 @@ bool is_c_file(const char *word);
  *     $CC -g FILES $CFLAGS FLAGS -o PROGRAM $LDFLAGS $LDLIBS -lm
  *
  * `flags` ends with NULL, and may be NULL. The compiler's messages go to standard error, and its
- * failure ends the command. The program is named after the first file, and lies in a temporary
- * folder that is removed when this process calls exit. */
+ * failure ends the command. The program is named after the first file, and lies in the scratch
+ * folder. */
 char **compile_first(char **words, const char *const *flags);
-
-/* That temporary folder, made on first use. */
-const char *compile_folder(void);

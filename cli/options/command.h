@@ -36,7 +36,6 @@ typedef struct command_example {
 typedef struct operands {
     char **words; /* ends with NULL */
     int count;
-    int before_dashes; /* how many came before "--"; `count` if there was none */
     bool through_link; /* cairn was called by the command's `link_name` */
 } operands;
 

@@ -1,3 +1,4 @@
+/* Completions for bash and zsh. */
 #include "options/describe.h"
 #include "options/parse.h"
 

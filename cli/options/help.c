@@ -1,3 +1,4 @@
+/* The text of --help. */
 #include "options/describe.h"
 #include "options/parse.h"
 

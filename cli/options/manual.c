@@ -1,3 +1,4 @@
+/* The manual page. */
 #include "options/describe.h"
 #include "options/parse.h"
 

@@ -1,6 +1,7 @@
 #include "options/option_files.h"
 
 #include "base/file.h"
+#include "io/byte_order_mark.h"
 #include "io/memory.h"
 #include "io/message.h"
 
@@ -42,7 +43,7 @@ static void add_word(char *word, unsigned depth)
     if (depth == MAX_NESTING || ++files_read > MAX_FILES)
         fail_usage("%s: too many option files name each other", word);
     char *rest = content.data;
-    rest += strncmp(rest, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    rest += byte_order_mark_size(rest);
     for (char *inner; (inner = next_word(&rest));)
         add_word(inner, depth + 1);
 }

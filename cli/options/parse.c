@@ -204,7 +204,6 @@ operands parse_options(const command *owner, int count, char **words)
             store(option_for_code(owner, code), optarg);
         answer_standard_option(owner);
     }
-    given.before_dashes = given.count;
     while (optind < count)
         words[given.count++] = words[optind++];
     words[given.count] = NULL;

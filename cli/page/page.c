@@ -1,16 +1,16 @@
 #include "page/page.h"
 
-#include "base/file.h"
 #include "io/memory.h"
 #include "io/message.h"
 #include "io/output.h"
-#include "page/bundle.h"
 
-#include <errno.h>
 #include <libdeflate.h>
 #include <stdlib.h>
 
 enum { GZIP_LEVEL = 3 };
+
+/* The viewer's style and code as HTML, which viewer/build.js writes as C. Empty without Node.js. */
+extern const char show_bundle[], view_bundle[];
 
 static const char signature[] = "<!doctype html>\n<!-- Written by cairn. -->\n";
 
@@ -22,25 +22,12 @@ static const char head[] =
     "script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:\">\n"
     "<link rel=\"icon\" href=\"data:,\">\n";
 
-static bool holds_something_else(const char *name)
-{
-    mapped_file old;
-    int error = mapped_file_init(&old, name);
-    if (error)
-        return error == EACCES && file_version_of(name).size > 0;
-    size_t size = old.content.size;
-    bool is_page =
-        size >= strlen(signature) && memcmp(old.content.data, signature, strlen(signature)) == 0;
-    mapped_file_deinit(&old);
-    return size > 0 && !is_page;
-}
-
 void check_page_can_be_written(const char *name)
 {
     if (!*show_bundle)
         fail("this cairn was built without its pages, which need Node.js and npm: run `npm ci` (or "
              "`make`) in its source folder, then build again. show --text and --json need neither");
-    if (strcmp(name, "-") != 0 && holds_something_else(name))
+    if (strcmp(name, "-") != 0 && holds_something_else(name, signature))
         fail("%s is not a page that cairn wrote: remove it, or name another file with -o", name);
 }
 
@@ -80,7 +67,7 @@ static void write_data(writer *out, const char *json, size_t size)
     libdeflate_free_compressor(compressor);
 }
 
-void write_page(const char *name, page_kind kind, const char *title, const char *json, size_t size)
+void write_page(const char *name, page_kind kind, const char *title, writer *json)
 {
     check_page_can_be_written(name);
     output_file *file = output_file_open(name);
@@ -89,7 +76,7 @@ void write_page(const char *name, page_kind kind, const char *title, const char 
     write_string(out, head);
     write_title(out, title);
     write_string(out, "<body>\n<noscript>This page needs JavaScript.</noscript>\n");
-    write_data(out, json, size);
+    write_data(out, allocated(writer_text(json)), json->size);
     write_string(out, kind == PAGE_SHOW ? show_bundle : view_bundle);
     output_file_commit(file);
 }

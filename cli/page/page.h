@@ -1,7 +1,7 @@
 /* The offline HTML pages of `show` and `view`: the viewer's code and one JSON value in one file. */
 #pragma once
 
-#include <stddef.h>
+#include "base/writer.h"
 
 typedef enum page_kind { PAGE_SHOW, PAGE_VIEW } page_kind;
 
@@ -10,8 +10,8 @@ typedef enum page_kind { PAGE_SHOW, PAGE_VIEW } page_kind;
 void check_page_can_be_written(const char *name);
 
 /* The file appears whole or not at all; "-" is standard output. Whatever `title` and the strings
- * in `json` hold stays text. */
-void write_page(const char *name, page_kind kind, const char *title, const char *json, size_t size);
+ * in `json`, a writer to memory, hold stays text. */
+void write_page(const char *name, page_kind kind, const char *title, writer *json);
 
 /* With $BROWSER or, on a desktop, xdg-open. Does nothing where there is neither, and never waits.
  */

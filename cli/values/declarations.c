@@ -2,8 +2,6 @@
 
 #include "values/types/type_reading.h"
 
-enum { MAX_BLOCK_DEPTH = 1000 };
-
 typedef struct static_search {
     frame_view view;
     void (*use)(const static_variable *found, void *context);
@@ -43,17 +41,25 @@ static void search_block(const static_search *search, Dwarf_Die *block, const ch
     }
 }
 
-void each_static_variable(value_reader *reader, module *loaded,
-                          void (*use)(const static_variable *found, void *context), void *context)
+debug_unit *next_c_unit(module *loaded, size_t *index)
 {
     debug_info *info = binary_debug_info(module_binary(loaded));
     const unit_list *units = info ? debug_units(info) : NULL;
+    while (units && *index < units->count) {
+        debug_unit *unit = unit_at(info, units->offsets[(*index)++]);
+        if (unit && unit_with_entries(unit)->language == LANGUAGE_C)
+            return unit;
+    }
+    return NULL;
+}
+
+void each_static_variable(value_reader *reader, module *loaded,
+                          void (*use)(const static_variable *found, void *context), void *context)
+{
     const walked_stack nowhere = {.frames = &(walked_frame){}, .count = 1};
-    for (size_t i = 0; units && i < units->count; i++) {
-        debug_unit *unit = unit_at(info, units->offsets[i]);
-        unit = unit ? unit_with_entries(unit) : NULL;
-        if (!unit || unit->language != LANGUAGE_C)
-            continue;
+    size_t index = 0;
+    for (debug_unit *unit; (unit = next_c_unit(loaded, &index));) {
+        unit = unit_with_entries(unit);
         const debug_file *file = file_of(reader, unit);
         code_function root = {loaded, file, .bias = loaded->bias + file->address_base};
         static_search search = {
@@ -69,12 +75,8 @@ void each_static_variable(value_reader *reader, module *loaded,
  */
 static bool is_optimised(Dwarf_Die *function)
 {
-    Dwarf_Die unit;
-    Dwarf_Attribute attr;
-    const char *producer = dw.diecu(function, &unit, NULL, NULL)
-                               ? dw.formstring(dw.attr(&unit, DW_AT_producer, &attr))
-                               : NULL;
-    if (!producer || !has_prefix(producer, "GNU"))
+    const char *producer = die_producer(function);
+    if (!has_prefix(producer, "GNU"))
         return die_flag(function, DW_AT_call_all_calls) ||
                die_flag(function, DW_AT_GNU_all_call_sites);
     char level = '0';

@@ -3,6 +3,9 @@
 
 #include "values/variables.h"
 
+/* Goes through the module's C units; `*index` starts as 0. NULL after the last. */
+struct debug_unit *next_c_unit(module *loaded, size_t *index);
+
 typedef struct static_variable {
     const char *name;
     const char *function; /* for a static local; else NULL */

@@ -1,7 +1,6 @@
+/* Puts back the frames that tail calls removed, where the recorded jumps leave no doubt. */
 #include "unwind/tables.h"
 #include "values/location/call_sites.h"
-
-#include <stdlib.h>
 
 typedef LIST_OF(located_address) jump_list;
 
@@ -81,10 +80,8 @@ static jump_list find_jumps(value_reader *reader, uint64_t first, uint64_t goal)
         LIST_ADD(all, address_of(jump));
         from = jump->target != goal ? function_starting_at(reader, jump->target) : NULL;
     }
-    jump_list kept = {copy_of(&reader->memory, all.items, all.count * sizeof *all.items), all.count,
-                      0};
-    free(all.items);
-    return kept;
+    all.items = LIST_FINISH_IN(&reader->memory, all);
+    return all;
 }
 
 /* The call-frame tables know where most functions start, which saves opening any debug data. */
@@ -105,7 +102,7 @@ static const tail_chain *chain_between(value_reader *reader, uint64_t first, loc
     uintptr_t key = bytes_hash((bytes){(const uint8_t *)&pc, sizeof pc}, first) | 1;
     tail_chain *chain = (tail_chain *)cache_get(&reader->chains, key);
     if (!chain || chain->first != first || chain->pc != pc || chain->module != callee.module) {
-        chain = new_object(&reader->memory, sizeof *chain);
+        chain = allocate_in(&reader->memory, 1, sizeof *chain);
         *chain = (tail_chain){first, pc, callee.module, jumps_to_frame(reader, first, callee)};
         remember(reader, &reader->chains, key, chain);
     }
@@ -135,8 +132,7 @@ walked_stack restore_tail_calls(value_reader *reader, walked_stack stack, arena 
         return stack;
     for (; copied < stack.count; copied++)
         LIST_ADD(frames, stack.frames[copied]);
-    stack.frames = copy_of(memory, frames.items, frames.count * sizeof *frames.items);
+    stack.frames = LIST_FINISH_IN(memory, frames);
     stack.count = frames.count;
-    free(frames.items);
     return stack;
 }

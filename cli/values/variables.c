@@ -26,7 +26,7 @@ variable_list frame_variables(value_reader *reader, source_frame frame, arena *m
             scope_at_level(reader, view.function, lookup_address(where.address), frame.level);
     if (!view.scope)
         return (variable_list){0};
-    variable *items = new_object(memory, view.scope->count * sizeof *items);
+    variable *items = allocate_in(memory, view.scope->count, sizeof *items);
     size_t count = 0;
     for (size_t i = 0; i < view.scope->count; i++)
         if (view.scope->variables[i].name)
@@ -37,7 +37,7 @@ variable_list frame_variables(value_reader *reader, source_frame frame, arena *m
 frame_details describe_frame(value_reader *reader, source_frame frame, arena *memory)
 {
     variable_list variables = frame_variables(reader, frame, memory);
-    variable_text *texts = new_object(memory, variables.count * sizeof *texts);
+    variable_text *texts = allocate_in(memory, variables.count, sizeof *texts);
     size_t arg_count = 0;
     for (size_t i = 0; i < variables.count; i++) {
         const variable *next = &variables.items[i];

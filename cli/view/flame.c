@@ -1,3 +1,4 @@
+/* The flame graph: the heaviest paths of calls. */
 #include "view/view.h"
 
 #include "calls/paths.h"

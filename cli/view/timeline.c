@@ -1,3 +1,4 @@
+/* The timeline: each thread's calls, with the short ones merged. */
 #include "view/view.h"
 
 #include "format/escape.h"

@@ -17,7 +17,7 @@ test_each_kind_of_value_is_stored() {
     succeed "$sample" show a -Ls --style=x --folder p --folder=q --shape square b --depth 7 \
         --lim 2k --timeout .5 -- -c
     expect_equal "$(<stdout)" \
-        'loud=1 style=x folders=2 shape=1 depth=7 limit=2048 timeout=0.5 before=2: a b -c'
+        'loud=1 style=x folders=2 shape=1 depth=7 limit=2048 timeout=0.5: a b -c'
 }
 
 test_a_programs_options_are_its_own() {

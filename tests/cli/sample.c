@@ -28,9 +28,9 @@ static const command_option options[] = {
 static int show(operands given)
 {
     char *line = new_string("loud=%d style=%s folders=%zu shape=%d depth=%llu limit=%llu "
-                            "timeout=%g before=%d:",
+                            "timeout=%g:",
                             loud, style, folders.count, shape, (unsigned long long)depth,
-                            (unsigned long long)limit, timeout, given.before_dashes);
+                            (unsigned long long)limit, timeout);
     write_string(standard_output, line);
     free(line);
     for (char **word = given.words; *word; word++)

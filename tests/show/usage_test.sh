@@ -166,6 +166,13 @@ test_text_as_in_the_manual() {
     expect_count stdout '^0x' 1
 }
 
+test_arguments_with_no_value_are_no_repeats() {
+    program <<<'void f(int n) {} int main(void) { int unset; f(unset); f(unset); f(1); f(1); }'
+    CFLAGS=-w succeed cairn show --text main.c
+    expect_count stdout '─ f\(n=\?\)$' 2
+    expect_match stdout '; 1 had the same arguments'
+}
+
 test_text_stays_text_and_short() {
     program <<<'int f(char *s, int n) { return n ? f(s, n - 1) : 0; } int main(void) { f("\033[31m", 3000); }'
     succeed cairn show --text main.c

@@ -1,98 +1,66 @@
 #include "show/libc/library_functions.h"
 
-#define ALLOCATES(name, effect, size, count) \
-    {                                        \
-        name, effect, RESULT, size, count,   \
-        {                                    \
-        }                                    \
-    }
-#define FILLS(name, place, size, count)         \
-    {                                           \
-        name, EFFECT_FILLS, place, size, count, \
-        {                                       \
-        }                                       \
-    }
-#define STRING(name, place)                          \
-    {                                                \
-        name, EFFECT_WRITES_STRING, place, ONE, ONE, \
-        {                                            \
-        }                                            \
-    }
-#define OBJECT(name, place, ...)                     \
-    {                                                \
-        name, EFFECT_WRITES_OBJECT, place, ONE, ONE, \
-        {                                            \
-            __VA_ARGS__                              \
-        }                                            \
-    }
-#define OTHER(name, effect, place)     \
-    {                                  \
-        name, effect, place, ONE, ONE, \
-        {                              \
-        }                              \
-    }
-
 static const library_function functions[] = {
-    ALLOCATES("malloc", EFFECT_ALLOCATES, FIRST, ONE),
-    ALLOCATES("aligned_alloc", EFFECT_ALLOCATES, SECOND, ONE),
-    ALLOCATES("memalign", EFFECT_ALLOCATES, SECOND, ONE),
-    ALLOCATES("calloc", EFFECT_CLEARS_NEW, FIRST, SECOND),
-    {"realloc", EFFECT_REALLOCATES, FIRST, SECOND, ONE, {}},
-    {"reallocarray", EFFECT_REALLOCATES, FIRST, SECOND, THIRD, {}},
-    OTHER("strdup", EFFECT_DUPLICATES, RESULT),
-    OTHER("strndup", EFFECT_DUPLICATES, RESULT),
-    OTHER("getline", EFFECT_READS_LINE, FIRST),
-    OTHER("getdelim", EFFECT_READS_LINE, FIRST),
-    OTHER("free", EFFECT_FREES, FIRST),
+    {"malloc", EFFECT_ALLOCATES, .place = RESULT, .size = FIRST},
+    {"aligned_alloc", EFFECT_ALLOCATES, .place = RESULT, .size = SECOND},
+    {"memalign", EFFECT_ALLOCATES, .place = RESULT, .size = SECOND},
+    {"calloc", EFFECT_CLEARS_NEW, .place = RESULT, .size = FIRST, .count = SECOND},
+    {"realloc", EFFECT_REALLOCATES, .place = FIRST, .size = SECOND},
+    {"reallocarray", EFFECT_REALLOCATES, .place = FIRST, .size = SECOND, .count = THIRD},
+    {"strdup", EFFECT_DUPLICATES, .place = RESULT},
+    {"strndup", EFFECT_DUPLICATES, .place = RESULT},
+    {"getline", EFFECT_READS_LINE, .place = FIRST},
+    {"getdelim", EFFECT_READS_LINE, .place = FIRST},
+    {"free", EFFECT_FREES, .place = FIRST},
 
-    FILLS("memset", FIRST, THIRD, ONE),
-    FILLS("bzero", FIRST, SECOND, ONE),
-    FILLS("strncpy", FIRST, THIRD, ONE),
-    FILLS("read", SECOND, RESULT, ONE),
-    FILLS("pread", SECOND, RESULT, ONE),
-    FILLS("recv", SECOND, RESULT, ONE),
-    FILLS("fread_chk", FIRST, THIRD, RESULT),
-    FILLS("fread", FIRST, SECOND, RESULT),
-    {"memcpy", EFFECT_COPIES, FIRST, THIRD, ONE, {}},
-    {"memmove", EFFECT_COPIES, FIRST, THIRD, ONE, {}},
+    {"memset", EFFECT_FILLS, .place = FIRST, .size = THIRD},
+    {"bzero", EFFECT_FILLS, .place = FIRST, .size = SECOND},
+    {"strncpy", EFFECT_FILLS, .place = FIRST, .size = THIRD},
+    {"read", EFFECT_FILLS, .place = SECOND, .size = RESULT},
+    {"pread", EFFECT_FILLS, .place = SECOND, .size = RESULT},
+    {"recv", EFFECT_FILLS, .place = SECOND, .size = RESULT},
+    {"fread_chk", EFFECT_FILLS, .place = FIRST, .size = THIRD, .count = RESULT},
+    {"fread", EFFECT_FILLS, .place = FIRST, .size = SECOND, .count = RESULT},
+    {"memcpy", EFFECT_COPIES, .place = FIRST, .size = THIRD},
+    {"memmove", EFFECT_COPIES, .place = FIRST, .size = THIRD},
 
-    STRING("strcpy", FIRST),
-    STRING("stpcpy", FIRST),
-    STRING("strcat", FIRST),
-    STRING("strncat", FIRST),
-    STRING("sprintf", FIRST),
-    STRING("snprintf", FIRST),
-    STRING("vsprintf", FIRST),
-    STRING("vsnprintf", FIRST),
-    STRING("strftime", FIRST),
-    STRING("fgets", RESULT),
-    STRING("gets", RESULT),
-    STRING("getcwd", RESULT),
-    STRING("strtok", RESULT),
+    {"strcpy", EFFECT_WRITES_STRING, .place = FIRST},
+    {"stpcpy", EFFECT_WRITES_STRING, .place = FIRST},
+    {"strcat", EFFECT_WRITES_STRING, .place = FIRST},
+    {"strncat", EFFECT_WRITES_STRING, .place = FIRST},
+    {"sprintf", EFFECT_WRITES_STRING, .place = FIRST},
+    {"snprintf", EFFECT_WRITES_STRING, .place = FIRST},
+    {"vsprintf", EFFECT_WRITES_STRING, .place = FIRST},
+    {"vsnprintf", EFFECT_WRITES_STRING, .place = FIRST},
+    {"strftime", EFFECT_WRITES_STRING, .place = FIRST},
+    {"fgets", EFFECT_WRITES_STRING, .place = RESULT},
+    {"gets", EFFECT_WRITES_STRING, .place = RESULT},
+    {"getcwd", EFFECT_WRITES_STRING, .place = RESULT},
+    {"strtok", EFFECT_WRITES_STRING, .place = RESULT},
 
-    OBJECT("time", FIRST, 4, 8),
-    OBJECT("gettimeofday", FIRST, 8, 16),
-    OBJECT("clock_gettime", SECOND, 8, 16),
-    OBJECT("localtime_r", SECOND, 44, 56),
-    OBJECT("gmtime_r", SECOND, 44, 56),
-    OBJECT("frexp", FIRST_AFTER_DOUBLE, 4, 4),
-    OBJECT("modf", FIRST_AFTER_DOUBLE, 8, 8),
-    OBJECT("strtol", SECOND, 4, 8),
-    OBJECT("strtoul", SECOND, 4, 8),
-    OBJECT("strtoll", SECOND, 4, 8),
-    OBJECT("strtoq", SECOND, 4, 8),
-    OBJECT("strtoimax", SECOND, 4, 8),
-    OBJECT("strtod", SECOND, 4, 8),
-    OBJECT("pipe", FIRST, 8, 8),
-    OBJECT("wait", FIRST, 4, 4),
-    OBJECT("waitpid", SECOND, 4, 4),
+    {"time", EFFECT_WRITES_OBJECT, .place = FIRST, .object_size = {4, 8}},
+    {"gettimeofday", EFFECT_WRITES_OBJECT, .place = FIRST, .object_size = {8, 16}},
+    {"clock_gettime", EFFECT_WRITES_OBJECT, .place = SECOND, .object_size = {8, 16}},
+    {"localtime_r", EFFECT_WRITES_OBJECT, .place = SECOND, .object_size = {44, 56}},
+    {"gmtime_r", EFFECT_WRITES_OBJECT, .place = SECOND, .object_size = {44, 56}},
+    {"frexp", EFFECT_WRITES_OBJECT, .place = FIRST_AFTER_DOUBLE, .object_size = {4, 4}},
+    {"modf", EFFECT_WRITES_OBJECT, .place = FIRST_AFTER_DOUBLE, .object_size = {8, 8}},
+    {"strtol", EFFECT_WRITES_OBJECT, .place = SECOND, .object_size = {4, 8}},
+    {"strtoul", EFFECT_WRITES_OBJECT, .place = SECOND, .object_size = {4, 8}},
+    {"strtoll", EFFECT_WRITES_OBJECT, .place = SECOND, .object_size = {4, 8}},
+    {"strtoq", EFFECT_WRITES_OBJECT, .place = SECOND, .object_size = {4, 8}},
+    {"strtoimax", EFFECT_WRITES_OBJECT, .place = SECOND, .object_size = {4, 8}},
+    {"strtod", EFFECT_WRITES_OBJECT, .place = SECOND, .object_size = {4, 8}},
+    {"pipe", EFFECT_WRITES_OBJECT, .place = FIRST, .object_size = {8, 8}},
+    {"wait", EFFECT_WRITES_OBJECT, .place = FIRST, .object_size = {4, 4}},
+    {"waitpid", EFFECT_WRITES_OBJECT, .place = SECOND, .object_size = {4, 4}},
 
-    OTHER("scanf", EFFECT_SCANS, FIRST),
-    OTHER("fscanf", EFFECT_SCANS, SECOND),
-    OTHER("sscanf", EFFECT_SCANS, SECOND),
-    OTHER("qsort", EFFECT_PERMUTES, FIRST),
-    OTHER("vfork", EFFECT_UNSUPPORTED, ONE),
-    OTHER("swapcontext", EFFECT_UNSUPPORTED, ONE),
+    {"scanf", EFFECT_SCANS, .place = FIRST},
+    {"fscanf", EFFECT_SCANS, .place = SECOND},
+    {"sscanf", EFFECT_SCANS, .place = SECOND},
+    {"qsort", EFFECT_PERMUTES, .place = FIRST},
+    {"vfork", .effect = EFFECT_UNSUPPORTED},
+    {"swapcontext", .effect = EFFECT_UNSUPPORTED},
 };
 
 /* The common ones, for which looking for changes would only cost time. */

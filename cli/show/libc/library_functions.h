@@ -21,7 +21,7 @@ typedef enum library_effect {
     EFFECT_UNSUPPORTED,
 } library_effect;
 
-/* Where a number comes from. ONE is the number 1. */
+/* Where a number comes from. ONE, the default, is the number 1. */
 typedef enum call_value { ONE, RESULT, FIRST, SECOND, THIRD, FIRST_AFTER_DOUBLE } call_value;
 
 typedef struct library_function {

@@ -79,24 +79,13 @@ uint32_t file_index(history *run, const char *path)
 
 void add_run_note(history *run, const char *format, ...)
 {
-    char storage[256];
-    writer note = writer_to_memory(storage, sizeof storage);
-    va_list arguments;
-    va_start(arguments, format);
-    write_format_list(&note, format, arguments);
-    va_end(arguments);
-    const char *text = allocated(writer_text(&note));
+    char *text = NEW_FORMATTED(format);
     bool is_new = true;
     for (size_t i = 0; i < run->notes.count; i++)
         is_new &= !same_text(run->notes.items[i], text);
     if (is_new)
-        LIST_ADD(run->notes, kept_text(run, text));
-    writer_deinit(&note);
-}
-
-const char *kept_text(history *run, const char *text)
-{
-    return allocated(arena_string(&run->memory, text));
+        LIST_ADD(run->notes, string_in(&run->memory, text));
+    free(text);
 }
 
 static int compare_cells(const void *first, const void *second)

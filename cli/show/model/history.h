@@ -96,8 +96,8 @@ typedef struct history_value {
 enum { UNASSIGNED_VALUE = 0 };
 
 typedef struct history_global {
-    const char *kind, *name, *function;
     uint64_t address;
+    const char *kind, *name, *function;
     const type_shape *shape;
 } history_global;
 
@@ -186,8 +186,6 @@ uint32_t file_index(history *run, const char *path);
 
 /* Says nothing twice. */
 __attribute__((format(printf, 2, 3))) void add_run_note(history *run, const char *format, ...);
-
-const char *kept_text(history *run, const char *text);
 
 /* The changes, by cell. Release each array with free(). */
 typedef struct cell_histories {

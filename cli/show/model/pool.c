@@ -7,7 +7,7 @@ uint32_t pool_index(pool *known, const void *content, size_t size)
     for (uintptr_t number; (number = cache_get(&known->numbers, key)); key += 2)
         if (bytes_equal(known->entries.items[number - 1], wanted))
             return (uint32_t)number - 1;
-    LIST_ADD(known->entries, (bytes){allocated(arena_copy(&known->memory, content, size)), size});
+    LIST_ADD(known->entries, (bytes){copy_in(&known->memory, content, size), size});
     cache_put(&known->numbers, &known->memory, key, known->entries.count);
     return (uint32_t)known->entries.count - 1;
 }

@@ -39,8 +39,7 @@ static void write_part(shadow *bits, uint64_t address, const uint8_t *in, size_t
     if (page == in || (is_shared(page) && memcmp(page, in, size) == 0))
         return;
     if (is_shared(page)) {
-        page =
-            size == PAGE && is_shared(in) ? in : allocated(arena_copy(&bits->memory, page, PAGE));
+        page = size == PAGE && is_shared(in) ? in : copy_in(&bits->memory, page, PAGE);
         cache_put(&bits->pages, &bits->memory, key_of(address), (uintptr_t)page);
     }
     if (!is_shared(page))

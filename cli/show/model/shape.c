@@ -22,8 +22,8 @@ static const type_shape *keep(shape_table *table, type_shape made)
                       made.shown};
     made.index = pool_index(&table->keys, key, sizeof key);
     if (made.index == table->all.count) {
-        made.type.name = allocated(arena_string(&table->memory, type->name));
-        LIST_ADD(table->all, allocated(arena_copy(&table->memory, &made, sizeof made)));
+        made.type.name = string_in(&table->memory, type->name);
+        LIST_ADD(table->all, copy_in(&table->memory, &made, sizeof made));
     }
     return table->all.items[made.index];
 }
@@ -52,8 +52,7 @@ static uint64_t row_budget(uint64_t budget, uint64_t row_count)
 static const type_shape *keep_struct(shape_table *table, const value_type *type)
 {
     member_list declared = type_members(type);
-    shape_member *members =
-        allocated(arena_array(&table->memory, declared.count + 1, sizeof *members));
+    shape_member *members = allocate_in(&table->memory, declared.count, sizeof *members);
     type_shape made = {.type = *type, .lane_count = 1, .members = members};
     uint32_t next_lane = 0;
     for (const type_member *next = declared.items; next < declared.items + declared.count; next++) {
@@ -125,8 +124,7 @@ const type_shape *block_shape(shape_table *table, const type_shape *element, uin
     if (!count || !last || last->type.size || !last->element || !last->element->type.size)
         return count > 1 ? array_shape(table, element, count) : count ? element : NULL;
     /* A flexible array member takes the rest of the block. */
-    shape_member *parts =
-        allocated(arena_copy(&table->memory, element->members, members * sizeof *parts));
+    shape_member *parts = copy_in(&table->memory, element->members, members * sizeof *parts);
     uint64_t rest = size - parts[members - 1].bit_offset / 8;
     type_shape made = *element;
     made.element = array_shape(table, last->element, rest / last->element->type.size);

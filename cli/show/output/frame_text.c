@@ -1,3 +1,4 @@
+/* The diagram of the stack's frames at one step. */
 #include "show/output/text.h"
 
 #include "calls/text.h"

@@ -1,3 +1,4 @@
+/* The recursion tree. */
 #include "show/output/text.h"
 
 #include "calls/text.h"
@@ -78,10 +79,15 @@ static void write_branches(writer *out, const history *run, const tree_node *nod
     write_string(out, is_own ? (is_last ? "└─ " : "├─ ") : is_last ? "   " : "│  ");
 }
 
+/* Two arguments that have no value are not known to be the same. */
 static bool is_repeat(const history *run, const tree_node *nodes, size_t index)
 {
-    return nodes[index].turn > 1 &&
-           run->functions.items[run->calls.items[index].function].arg_count;
+    const history_call *call = &run->calls.items[index];
+    size_t count = run->functions.items[call->function].arg_count;
+    for (size_t i = 0; i < count; i++)
+        if (same_text(call->args[i].value, "?") || same_text(call->args[i].value, "<unknown>"))
+            return false;
+    return count && nodes[index].turn > 1;
 }
 
 static void write_outcome(writer *out, const history_call *call)

@@ -1,9 +1,11 @@
 #include "show/source/sources.h"
 
 #include "base/file.h"
+#include "io/byte_order_mark.h"
 #include "io/message.h"
 #include "io/output.h"
 #include "launch/compile.h"
+#include "launch/scratch.h"
 #include "show/source/encoding.h"
 
 #include <dirent.h>
@@ -12,8 +14,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define BYTE_ORDER_MARK "\uFEFF"
 
 enum { MAX_SOURCE_SIZE = 16 << 20 };
 
@@ -29,7 +29,7 @@ static size_t line_of(bytes text, size_t offset)
 static char *new_plain_text(const char *text, size_t size)
 {
     char *plain = allocate(size + 1, 1), *end = plain;
-    for (size_t i = has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0; i < size; i++)
+    for (size_t i = byte_order_mark_size(text); i < size; i++)
         if (text[i] != '\r' || text[i + 1] != '\n')
             *end++ = (char)(text[i] == '\r' ? '\n' : text[i] ?: ' ');
     return plain;
@@ -80,7 +80,7 @@ static char *copy_as_utf8(const char *path, const char *folder, const char *enco
 static char *convert_source(const char *path, const char *encoding, string_list *flags)
 {
     char *own_folder = dirname(allocated(strdup(path)));
-    char *folder = new_string("%s/%zu.sources", compile_folder(), flags->count);
+    char *folder = new_string("%s/%zu.sources", scratch_folder(), flags->count);
     if (mkdir(folder, S_IRWXU) != 0)
         fail("cannot make the folder %s: %s", folder, strerror(errno));
     LIST_ADD(*flags, "-iquote");

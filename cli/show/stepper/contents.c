@@ -9,7 +9,7 @@ enum { LARGEST_SCALAR = 32, X87_BYTES = 10, LONGEST_VALUE = 1024, LARGEST_IN_DEC
 
 static space *real_space(space *visible)
 {
-    return space_of(&((session *)visible)->program);
+    return process_of((session *)visible);
 }
 
 static module *visible_module_at(space *visible, uint64_t address)
@@ -37,7 +37,7 @@ static bool read_visible(space *visible, uint64_t address, void *out, size_t siz
 
 void restrict_view(session *now)
 {
-    space *real = space_of(&now->program);
+    space *real = process_of(now);
     now->visible = (space){.machine = real->machine,
                            .memory = real->memory,
                            .read = read_visible,
@@ -56,7 +56,7 @@ static value_place place_of_copy(session *now, bytes content, const uint8_t *una
     size_t count = 0;
     for (uint64_t bit = 0; bit < bit_count; bit++)
         count += !bit || bit_at(unassigned, bit) != bit_at(unassigned, bit - 1);
-    place_piece *pieces = allocated(arena_array(&now->scratch, count + 1, sizeof *pieces));
+    place_piece *pieces = allocate_in(&now->scratch, count + 1, sizeof *pieces);
     for (uint64_t bit = 0, index = 0; bit < bit_count; bit++) {
         bool is_missing = bit_at(unassigned, bit);
         index += bit && is_missing != bit_at(unassigned, bit - 1);
@@ -64,7 +64,7 @@ static value_place place_of_copy(session *now, bytes content, const uint8_t *una
             pieces[index] = (place_piece){is_missing ? PIECE_MISSING : PIECE_COMPUTED, 1, bit,
                                           VALUE_UNASSIGNED, .content = content};
     }
-    pieces[count] = *missing_place(VALUE_UNKNOWN).pieces;
+    pieces[count] = missing_piece(VALUE_UNKNOWN);
     return (value_place){.pieces = pieces, .piece_count = count + 1};
 }
 
@@ -110,7 +110,7 @@ const char *text_of_memory(session *now, const value_type *type, uint64_t addres
 {
     uint8_t content[LONGEST_VALUE], unassigned[LONGEST_VALUE];
     size_t size = MIN(type->size, sizeof content);
-    space *process = space_of(&now->program);
+    space *process = process_of(now);
     shadow_read(&now->bits, address, unassigned, size);
     size = process->read(process, address, content, size) ? size : 0;
     return text_of_copy(now, type, (bytes){content, size}, unassigned);
@@ -251,7 +251,7 @@ static bool is_assigned(const session *now, placed_shape cell, size_t size)
 static void refresh_cell(placed_shape cell, void *context)
 {
     const refresh *task = context;
-    space *process = space_of(&task->now->program);
+    space *process = process_of(task->now);
     uint8_t content[LARGEST_SCALAR];
     size_t size = MIN(placed_size(cell), sizeof content);
     bool has_value =

@@ -6,7 +6,6 @@
 #include "inspect/run_reports.h"
 #include "show/stepper/library_call.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 
@@ -15,14 +14,8 @@ enum { SUSPICIOUS_DEPTH = 1000 };
 
 void set_ending(session *now, const char *kind, const char *format, ...)
 {
-    char *text;
-    va_list arguments;
-    va_start(arguments, format);
-    if (vasprintf(&text, format, arguments) < 0)
-        fail_out_of_memory();
-    va_end(arguments);
     now->run->ending.kind = kind;
-    now->run->ending.text = text;
+    now->run->ending.text = NEW_FORMATTED(format);
 }
 
 const char *signal_text(history *run, const char *prefix, int signal)
@@ -31,7 +24,7 @@ const char *signal_text(history *run, const char *prefix, int signal)
     writer out = writer_to_memory(storage, sizeof storage);
     write_string(&out, prefix);
     write_signal_name(&out, signal);
-    return kept_text(run, writer_text(&out));
+    return finish_text_in(&run->memory, &out);
 }
 
 /* " in strlen, called by main at line 7". */
@@ -44,7 +37,7 @@ static const char *whereabouts(session *now)
     library = library && *library != '_' ? library : NULL; /* the source has no such call */
     char *text = new_string(" in %s%s%s at line %u", library ?: "", library ? ", called by " : "",
                             frame->function->name, frame->line->line);
-    const char *kept = kept_text(now->run, text);
+    const char *kept = string_in(&now->run->memory, text);
     free(text);
     return kept;
 }

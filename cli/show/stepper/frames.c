@@ -47,9 +47,9 @@ static void describe_function(session *now, const live_frame *frame, variable_li
     while (count < variables.count && variables.items[count].is_argument)
         count++;
     function->argument_count = count;
-    function->arguments = allocated(arena_array(&run->memory, count + 1, sizeof(passage)));
-    function->argument_names = allocated(arena_array(&run->memory, count + 1, sizeof(char *)));
-    carriers *args_in = allocated(arena_array(&run->memory, count + 1, sizeof *args_in));
+    function->arguments = allocate_in(&run->memory, count, sizeof(passage));
+    function->argument_names = allocate_in(&run->memory, count, sizeof(char *));
+    carriers *args_in = allocate_in(&run->memory, count, sizeof *args_in);
     convention call = {.cpu = machine_of(now)};
     const value_type *returned = function->traits.result;
     bool is_known = follows_convention(function);
@@ -74,8 +74,7 @@ static void describe_function(session *now, const live_frame *frame, variable_li
 static const variable_text *read_arguments(session *now, const live_frame *frame)
 {
     const user_function *function = frame->function;
-    variable_text *texts =
-        allocated(arena_array(&now->run->memory, function->argument_count ?: 1, sizeof *texts));
+    variable_text *texts = allocate_in(&now->run->memory, function->argument_count, sizeof *texts);
     variable_list described =
         follows_convention(function) ? (variable_list){} : variables_of(now, frame, true);
     for (size_t i = 0; i < function->argument_count; i++) {
@@ -94,13 +93,10 @@ static const variable_text *read_arguments(session *now, const live_frame *frame
 static void suspend_caller(session *now, live_frame *caller, const live_frame *callee)
 {
     const machine *cpu = machine_of(now);
-    space *process = space_of(&now->program);
     if (callee->phase == PHASE_CALLED) {
         caller->registers = callee->registers;
         caller->registers.known = cpu->preserved;
-        caller->registers.pc = 0;
-        process->read(process, callee->base - cpu->word_size, &caller->registers.pc,
-                      cpu->word_size);
+        caller->registers.pc = word_in(process_of(now), callee->base - cpu->word_size);
     }
     register_set(&caller->registers, cpu->sp, frame_end(callee));
     lay_out(now, caller, false);
@@ -130,7 +126,7 @@ static void note_main_arguments(session *now, const live_frame *frame)
     uint64_t words[2];
     registers at_call = frame->registers;
     at_call.values[machine_of(now)->sp] = frame->base;
-    read_word_arguments(space_of(&now->program), &at_call, words, COUNT_OF(words));
+    read_word_arguments(process_of(now), &at_call, words, COUNT_OF(words));
     add_arguments(now, (uint32_t)words[0], words[1]);
 }
 

@@ -30,7 +30,7 @@ variable_list variables_of(session *now, const live_frame *frame, bool is_exact)
                            frame->base,
                            false};
     walked_stack stack = {.frames = &walked, .count = 1};
-    const frame_group *calls = frames_at(space_of(&now->program), walked.where);
+    const frame_group *calls = frames_at(process_of(now), walked.where);
     return frame_variables(now->values, (source_frame){&stack, 0, calls ? calls->count - 1 : 0},
                            &now->scratch);
 }
@@ -198,7 +198,7 @@ static void append_slot(draft *made, frame_slot slot)
         return;
     }
     layout->slot_count++;
-    memcpy(allocated(buffer_extend(made->layout, sizeof slot)), &slot, sizeof slot);
+    append_bytes(made->layout, &slot, sizeof slot);
 }
 
 /* The size of the aligned piece that ends at `top` and is all assigned or all not. */

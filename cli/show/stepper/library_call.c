@@ -48,14 +48,14 @@ static const library_function *library_function_at(session *now, const code_poin
     const library_function *known =
         (const library_function *)cache_get(&now->library_functions, target << 1 | 1);
     if (!known) {
-        space *process = space_of(&now->program);
+        space *process = process_of(now);
         module *loaded = process->module_at(process, target);
         const char *symbol = symbol_called(loaded, target);
         if (!symbol && loaded == now->program.code.program)
             symbol =
                 symbol_called(loaded, call_target_before(loaded, instruction_end(&call->code)));
         library_function found = library_function_named(symbol ?: "");
-        known = allocated(arena_copy(&now->run->memory, &found, sizeof found));
+        known = copy_in(&now->run->memory, &found, sizeof found);
         cache_put(&now->library_functions, &now->run->memory, target << 1 | 1, (uintptr_t)known);
     }
     return known;
@@ -63,14 +63,7 @@ static const library_function *library_function_at(session *now, const code_poin
 
 static bool read_memory(session *now, uint64_t address, void *out, size_t size)
 {
-    return space_of(&now->program)->read(space_of(&now->program), address, out, size);
-}
-
-static uint64_t word_at(session *now, uint64_t address)
-{
-    uint64_t word = 0;
-    read_memory(now, address, &word, machine_of(now)->word_size);
-    return word;
+    return process_of(now)->read(process_of(now), address, out, size);
 }
 
 static lent_memory lend(session *now, uint64_t address)
@@ -92,13 +85,13 @@ bool begin_library_call(session *now, const code_point *call, uint64_t target)
     made->return_address = instruction_end(&call->code);
     library_effect effect = made->function->effect;
     if (effect != EFFECT_NONE)
-        read_word_arguments(space_of(&now->program), &frame->registers, made->arguments,
+        read_word_arguments(process_of(now), &frame->registers, made->arguments,
                             effect == EFFECT_SCANS ? MAX_ARGUMENTS : MAX_LENT);
     size_t lent_count = effect == EFFECT_UNKNOWN ? MAX_LENT : effect == EFFECT_PERMUTES;
     for (size_t i = 0; i < lent_count; i++)
         made->lent[i] = lend(now, made->arguments[i]);
     if (effect == EFFECT_READS_LINE)
-        made->old_line = word_at(now, made->arguments[0]);
+        made->old_line = word_in(process_of(now), made->arguments[0]);
     return effect != EFFECT_UNSUPPORTED;
 }
 
@@ -136,15 +129,6 @@ static void find_changes(session *now, lent_memory *lent, bool assigns)
     free(content);
 }
 
-/* With its terminator. */
-static uint64_t string_size(session *now, uint64_t address)
-{
-    uint64_t size = 0;
-    for (char next = 1; next && read_memory(now, address + size, &next, 1);)
-        size++;
-    return size;
-}
-
 static uint64_t value_in(const session *now, const library_call *call, call_value which)
 {
     uint64_t word = machine_of(now)->word_size;
@@ -161,7 +145,7 @@ static void assign_scanned(session *now, const library_call *call)
     char text[MAX_FORMAT_SIZE] = "";
     size_t index = call->function->place - FIRST;
     uint64_t start = call->arguments[index++];
-    read_memory(now, start, text, MIN(string_size(now, start), sizeof text - 1));
+    read_memory(now, start, text, MIN(string_size_in(process_of(now), start), sizeof text - 1));
     const char *format = text;
     scan_conversion next;
     for (int32_t left = (int32_t)call->result;
@@ -169,7 +153,8 @@ static void assign_scanned(session *now, const library_call *call)
          next_scan_conversion(&format, machine_of(now)->word_size, &next) &&
          (left -= next.is_counted) >= 0;
          index++)
-        assign(now, call->arguments[index], next.size ?: string_size(now, call->arguments[index]));
+        assign(now, call->arguments[index],
+               next.size ?: string_size_in(process_of(now), call->arguments[index]));
 }
 
 /* What was assigned in the old block stays so in the new one. */
@@ -193,7 +178,8 @@ static void reallocate(session *now, const char *allocator, uint64_t from, uint6
 
 static void take_line(session *now, const library_call *call)
 {
-    uint64_t line = word_at(now, call->arguments[0]), size = word_at(now, call->arguments[1]);
+    uint64_t line = word_in(process_of(now), call->arguments[0]),
+             size = word_in(process_of(now), call->arguments[1]);
     const history_block *old = live_block_at(now, line);
     if (!old || old->size < size)
         reallocate(now, call->function->name, call->old_line, line, size);
@@ -210,7 +196,7 @@ static void apply_effect(session *now, const library_call *call)
     uint64_t place = value_in(now, call, function->place);
     uint64_t size = value_in(now, call, function->size) * value_in(now, call, function->count);
     if (effect == EFFECT_DUPLICATES || effect == EFFECT_WRITES_STRING)
-        size = string_size(now, place);
+        size = string_size_in(process_of(now), place);
     else if (effect == EFFECT_WRITES_OBJECT)
         size = function->object_size[machine_of(now)->word_size == 8];
     bool allocates = effect == EFFECT_CLEARS_NEW || effect == EFFECT_DUPLICATES;

@@ -10,9 +10,9 @@ enum { RECENT_CALLS = 256 };
 static void add_global(const static_variable *found, void *context)
 {
     history *run = context;
-    LIST_ADD(run->globals, (history_global){found->is_external ? "global" : "static", found->name,
-                                            found->function, found->address,
-                                            shape_of(&run->shapes, found->type)});
+    LIST_ADD(run->globals,
+             (history_global){found->address, found->is_external ? "global" : "static", found->name,
+                              found->function, shape_of(&run->shapes, found->type)});
 }
 
 static uint64_t global_end(const history_global *global)
@@ -20,21 +20,13 @@ static uint64_t global_end(const history_global *global)
     return global->address + global->shape->type.size;
 }
 
-static int compare_globals(const void *first, const void *second)
-{
-    const history_global *a = first, *b = second;
-    return (a->address > b->address) - (a->address < b->address);
-}
-
 /* Several units may describe one variable. */
 void find_globals(session *now)
 {
     history *run = now->run;
     each_static_variable(now->values, now->program.code.program, add_global, run);
+    LIST_SORT_BY_KEY(run->globals);
     history_global *all = run->globals.items;
-    if (!all)
-        return;
-    qsort(all, run->globals.count, sizeof *all, compare_globals);
     size_t kept = 0;
     for (size_t i = 0; i < run->globals.count; i++)
         if (all[i].shape->type.size && (!kept || all[i].address >= global_end(&all[kept - 1])))
@@ -45,7 +37,8 @@ void find_globals(session *now)
 static void add_argument(session *now, const char *name, uint64_t address, const type_shape *form)
 {
     history *run = now->run;
-    LIST_ADD(run->globals, (history_global){"argument", kept_text(run, name), NULL, address, form});
+    LIST_ADD(run->globals,
+             (history_global){address, "argument", string_in(&run->memory, name), NULL, form});
     note_change(now, address, form->type.size);
 }
 
@@ -53,15 +46,13 @@ static void add_argument(session *now, const char *name, uint64_t address, const
 void add_arguments(session *now, uint64_t count, uint64_t address)
 {
     shape_table *shapes = &now->run->shapes;
-    space *process = space_of(&now->program);
+    space *process = process_of(now);
     uint64_t word = machine_of(now)->word_size;
     add_argument(now, "argv", address,
                  array_shape(shapes, plain_pointer_shape(shapes, word, true), count + 1));
     for (uint64_t i = 0; i < MIN(count, MAX_ARRAY_CELLS); i++) {
-        uint64_t start = 0, size = 0;
-        process->read(process, address + i * word, &start, word);
-        for (char next = 1; next && process->read(process, start + size, &next, 1);)
-            size++;
+        uint64_t start = word_in(process, address + i * word),
+                 size = string_size_in(process, start);
         char *name = new_string("argv[%llu]", (unsigned long long)i);
         add_argument(now, name, start, array_shape(shapes, character_shape(shapes), size));
         free(name);
@@ -71,15 +62,8 @@ void add_arguments(session *now, uint64_t count, uint64_t address)
 /* The first global that ends after the address. */
 static size_t global_from(const history *run, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = run->globals.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (global_end(&run->globals.items[middle]) > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    const history_global *last = LIST_LAST_UP_TO(run->globals, address);
+    return last ? (size_t)(last - run->globals.items) + (global_end(last) <= address) : 0;
 }
 
 /* How many frames, from the outermost on, end after the address. */
@@ -156,7 +140,7 @@ void add_block(session *now, const char *allocator, uint64_t address, uint64_t s
                           .line = frame->line->line,
                           .first = next_step(run),
                           .freed = NO_INDEX};
-    history_block *block = allocated(arena_copy(&run->memory, &made, sizeof made));
+    history_block *block = copy_in(&run->memory, &made, sizeof made);
     LIST_ADD(run->blocks, block);
     allocated(tsearch(block, &now->blocks, compare_blocks));
     mark_unassigned(&now->bits, address, size);

@@ -65,6 +65,16 @@ static inline history_call *call_of(const session *now, const live_frame *frame)
     return &now->run->calls.items[frame->call];
 }
 
+static inline space *process_of(session *now)
+{
+    return space_of(&now->program);
+}
+
+static inline const registers *registers_of(const session *now)
+{
+    return &now->program.thread.registers;
+}
+
 static inline const machine *machine_of(const session *now)
 {
     return now->run->machine;

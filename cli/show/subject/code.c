@@ -112,55 +112,31 @@ static void add_function(user_code *code, uint64_t linked)
     write_code(code->memory_fd, found.traits.start, BREAKPOINT_CODE);
 }
 
-static int compare_functions(const void *first, const void *second)
-{
-    const user_function *a = first, *b = second;
-    return (a->traits.start > b->traits.start) - (a->traits.start < b->traits.start);
-}
-
 void user_code_init(user_code *code, module *program, value_reader *reader, int pid)
 {
     *code = (user_code){.program = program, .reader = reader, .memory_fd = open_memory(pid)};
-    debug_info *info = binary_debug_info(module_binary(program));
-    const unit_list *units = info ? debug_units(info) : NULL;
-    for (size_t i = 0; units && i < units->count; i++) {
-        debug_unit *unit = unit_at(info, units->offsets[i]);
-        if (!unit || unit_with_entries(unit)->language != LANGUAGE_C)
-            continue;
+    size_t index = 0;
+    for (debug_unit *unit; (unit = next_c_unit(program, &index));) {
         const line_table *lines = unit_lines(unit);
         for (size_t row = 0; row < lines->count; row++)
             if (lines->rows[row].file != NO_FILE)
                 add_function(code, lines->rows[row].address);
     }
-    if (code->functions.count)
-        qsort(code->functions.items, code->functions.count, sizeof(user_function),
-              compare_functions);
-}
-
-static int locate_function(const void *key, const void *item)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const user_function *function = item;
-    return (address >= function->end) - (address < function->traits.start);
+    LIST_SORT_BY_KEY(code->functions);
 }
 
 user_function *user_function_at(const user_code *code, uint64_t address)
 {
-    return bsearch(&address, code->functions.items, code->functions.count, sizeof(user_function),
-                   locate_function);
-}
-
-static int locate_point(const void *key, const void *item)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const instruction *own = &((const code_point *)item)->code;
-    return (address >= instruction_end(own)) - (address < own->address);
+    user_function *last = LIST_LAST_UP_TO(code->functions, address);
+    return last && address < last->end ? last : NULL;
 }
 
 static code_point *point_in(const user_function *function, uint64_t address)
 {
-    return bsearch(&address, function->points, function->point_count, sizeof(code_point),
-                   locate_point);
+    size_t passed =
+        count_up_to_key(function->points, function->point_count, sizeof(code_point), address);
+    code_point *last = passed ? &function->points[passed - 1] : NULL;
+    return last && address < instruction_end(&last->code) ? last : NULL;
 }
 
 /* gcc gives the prologue a row of its own, and a second one at the same place if it sets a canary.

@@ -5,7 +5,7 @@
 #include "values/declarations.h"
 
 typedef struct code_point {
-    instruction code;
+    instruction code; /* first, as its address is the key */
     struct user_function *function;
     const char *path; /* NULL if it has no line */
     uint32_t line;
@@ -17,7 +17,7 @@ typedef struct code_point {
 } code_point;
 
 typedef struct user_function {
-    function_traits traits;
+    function_traits traits; /* first, as its start is the key */
     const char *name;
     uint64_t end;
     bool has_own_symbol; /* it is no clone, such as f.isra.0 */

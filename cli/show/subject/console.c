@@ -1,6 +1,7 @@
 #include "show/subject/console.h"
 
 #include "symbols/names.h"
+#include "values/model/words.h"
 
 #include <ctype.h>
 #include <sys/param.h>
@@ -36,9 +37,7 @@ void console_find_streams(console *screen, const foreign_space *foreign)
 
 static uint64_t word_at(const console *screen, uint64_t address, size_t index)
 {
-    uint64_t word = 0, size = screen->process->machine->word_size;
-    screen->process->read(screen->process, address + index * size, &word, size);
-    return word;
+    return word_in(screen->process, address + index * screen->process->machine->word_size);
 }
 
 static size_t room_for(console *screen, uint64_t size)
@@ -75,8 +74,7 @@ static void add_piece(console *screen, console_stream stream)
     if (text.size)
         LIST_ADD(run->console,
                  (console_piece){next_step(run), stream,
-                                 allocated(arena_copy(&run->memory, converted, text.size)),
-                                 text.size});
+                                 copy_in(&run->memory, converted, text.size), text.size});
     writer_deinit(&text);
 }
 
@@ -107,10 +105,8 @@ static void add_input(console *screen, uint64_t left_in_stdio)
            isspace((unsigned char)text[blanks_end]))
         blanks_end++;
     end = text[blanks_end - 1] == '\n' ? blanks_end : end;
-    size_t size = room_for(screen, end - start);
-    if (size)
-        memcpy(allocated(buffer_extend(&screen->flows[STREAM_IN].unconverted, size)), text + start,
-               size);
+    append_bytes(&screen->flows[STREAM_IN].unconverted, text + start,
+                 room_for(screen, end - start));
     add_piece(screen, STREAM_IN);
     screen->input_used = end;
 }

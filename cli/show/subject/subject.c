@@ -3,6 +3,7 @@
 #include "inspect/procfs.h"
 #include "inspect/start.h"
 #include "io/message.h"
+#include "show/subject/watchdog.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,62 +11,12 @@
 #include <stdlib.h>
 #include <sys/personality.h>
 #include <sys/ptrace.h>
-#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { TICKS_PER_SECOND = 50, SYSTEM_CALL_TRAP = SIGTRAP | 0x80 };
-
-/* Shared with the signal handlers. */
-static volatile struct {
-    sig_atomic_t pid;
-    sig_atomic_t is_waiting; /* for a library, and not for someone who types */
-    sig_atomic_t has_moved;  /* the user's code has run since the last tick */
-    sig_atomic_t ticks_left;
-    sig_atomic_t interruption;
-} clock_state;
+enum { SYSTEM_CALL_TRAP = SIGTRAP | 0x80 };
 
 static cpu_set_t allowed_processors;
-
-static void interrupt_program(void)
-{
-    int saved = errno;
-    if (clock_state.pid)
-        ptrace(PTRACE_INTERRUPT, clock_state.pid, NULL, NULL);
-    errno = saved;
-}
-
-/* Only a tick that passes wholly inside one library call counts, so a busy machine ends no run. */
-static void on_tick(int signal)
-{
-    (void)signal;
-    if (clock_state.is_waiting && !clock_state.has_moved && --clock_state.ticks_left <= 0)
-        interrupt_program();
-    clock_state.has_moved = false;
-}
-
-static void on_interruption(int signal)
-{
-    clock_state.interruption = signal;
-    interrupt_program();
-}
-
-static void set_ticks(suseconds_t microseconds)
-{
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, microseconds}, {0, microseconds}}, NULL);
-}
-
-static void start_clock(int pid, double seconds)
-{
-    clock_state.pid = pid;
-    clock_state.ticks_left = seconds > 0 && seconds < INT32_MAX / TICKS_PER_SECOND
-                                 ? (int)(seconds * TICKS_PER_SECOND) + 1
-                                 : INT32_MAX;
-    signal(SIGALRM, on_tick);
-    signal(SIGINT, on_interruption);
-    signal(SIGTERM, on_interruption);
-    set_ticks(1000000 / TICKS_PER_SECOND);
-}
 
 /* Only one of the two ever runs, and a stop costs far less if it wakes no other processor. */
 static void share_processor(int pid)
@@ -113,7 +64,7 @@ void subject_start(subject *program, char **words, int output_fd, double seconds
         read_mappings(&program->process, &program->thread) != 0)
         fail("cannot read the memory of %s: it may be set-user-ID, or not readable", words[0]);
     share_processor(program->thread.id);
-    start_clock(program->thread.id, seconds);
+    watchdog_start(program->thread.id, seconds);
 }
 
 module *subject_module(subject *program)
@@ -139,11 +90,11 @@ static void watch_system_call(subject *program)
         *pending = (transfer){transfer_call_numbered(program->thread.machine, call.entry.nr),
                               (uint32_t)words[0], words[1]};
         program->is_reading = pending->call == READ_CALL && pending->fd == STDIN_FILENO;
-        clock_state.is_waiting = !program->is_reading || !isatty(STDIN_FILENO);
+        watchdog_set_waiting(!program->is_reading || !isatty(STDIN_FILENO));
     } else if (call.op == PTRACE_SYSCALL_INFO_EXIT) {
         /* A read that we interrupted is still what the program waits for. */
         program->is_reading &= call.exit.is_error;
-        clock_state.is_waiting = true;
+        watchdog_set_waiting(true);
         if (!call.exit.is_error)
             console_transfer(&program->console, *pending, (uint64_t)call.exit.rval);
     }
@@ -187,15 +138,6 @@ static bool is_harmless(int signal)
            signal == SIGCONT;
 }
 
-static bool is_interrupted(const subject *program)
-{
-    task_status status;
-    if (clock_state.interruption == SIGINT && read_task_status(program->thread.id, &status) &&
-        has_signal(status.caught, SIGINT))
-        clock_state.interruption = 0;
-    return clock_state.interruption;
-}
-
 /* These two return false if the program is to go on. */
 static bool halts_for_signal(subject *program, int signal, pace how, halt *why)
 {
@@ -226,9 +168,9 @@ static bool halts_for_event(subject *program, const tracee_stop *stop, halt *why
     *why = event == PTRACE_EVENT_EXIT    ? HALT_EXITING
            : event == PTRACE_EVENT_CLONE ? HALT_NEW_THREAD
            : event == PTRACE_EVENT_EXEC  ? HALT_NEW_PROGRAM
-           : is_interrupted(program)     ? HALT_INTERRUPTED
+           : watchdog_is_interrupted()   ? HALT_INTERRUPTED
                                          : HALT_OVERDUE;
-    if (*why == HALT_OVERDUE && clock_state.ticks_left > 0)
+    if (*why == HALT_OVERDUE && !watchdog_is_overdue())
         return false;
     read_registers(&program->thread, NULL);
     return true;
@@ -246,7 +188,7 @@ static halt run_until_halt(subject *program, pace how, int signal)
         signal = stop.kind == TRACEE_SIGNALLED && stop.signal != SYSTEM_CALL_TRAP ? stop.signal : 0;
         if (stop.kind == TRACEE_ENDED) {
             program->status = stop.status;
-            clock_state.pid = 0;
+            program->is_gone = true;
             return HALT_GONE;
         }
         if (signal ? halts_for_signal(program, signal, how, &why)
@@ -257,31 +199,28 @@ static halt run_until_halt(subject *program, pace how, int signal)
 
 halt subject_resume(subject *program, pace how, const siginfo_t *delivered)
 {
-    if (is_interrupted(program))
+    if (watchdog_is_interrupted())
         return HALT_INTERRUPTED;
-    if (clock_state.ticks_left <= 0)
+    if (watchdog_is_overdue())
         return HALT_OVERDUE;
     if (delivered)
         ptrace(PTRACE_SETSIGINFO, program->thread.id, NULL, delivered);
-    clock_state.has_moved = true;
-    clock_state.is_waiting = how == IN_LIBRARY;
+    watchdog_note_progress();
+    watchdog_set_waiting(how == IN_LIBRARY);
     program->is_reading = false;
     halt why = run_until_halt(program, how, delivered ? delivered->si_signo : 0);
-    clock_state.is_waiting = false;
+    watchdog_set_waiting(false);
     return why;
 }
 
 /* A new thread is traced too, and the process ends only when we have seen that end. */
 void subject_end(subject *program)
 {
-    int pid = clock_state.pid;
-    clock_state.pid = 0;
-    set_ticks(0);
-    signal(SIGINT, SIG_DFL);
-    signal(SIGTERM, SIG_DFL);
+    int pid = program->thread.id;
+    watchdog_stop();
     release_processor(0);
     close(program->code.memory_fd);
-    if (!pid)
+    if (program->is_gone)
         return;
     kill(pid, SIGKILL);
     ptrace(PTRACE_CONT, pid, NULL, NULL);

@@ -72,6 +72,13 @@ bool attribute_number(Dwarf_Attribute *attr, uint64_t *number)
                                      : dw.formudata(attr, number) == 0;
 }
 
+const char *die_producer(Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+    Dwarf_Attribute attr;
+    return dw.formstring(dw.attr(dw.diecu(die, &unit, NULL, NULL), DW_AT_producer, &attr)) ?: "";
+}
+
 Dwarf_Die die_origin(Dwarf_Die *die)
 {
     Dwarf_Die origin = *die, next;

@@ -50,6 +50,9 @@ extern struct libdw {
 /* If it fails, it says why, once. */
 bool libdw_load(void);
 
+/* Blocks and inlined calls that are nested deeper than this are passed over. */
+enum { MAX_BLOCK_DEPTH = 1000 };
+
 #define FOR_EACH_CHILD(name, parent)                                                             \
     for (Dwarf_Die name, *name##_next = dw.child(parent, &(name)) ? NULL : &(name); name##_next; \
          name##_next = dw.siblingof(&(name), &(name)) ? NULL : &(name))
@@ -65,6 +68,9 @@ bool attribute_number(Dwarf_Attribute *attr, uint64_t *number);
 bool attribute_is_signed(const Dwarf_Attribute *attr);
 /* An expression or a block, as opposed to a list of them. */
 bool attribute_is_block(const Dwarf_Attribute *attr);
+
+/* The compiler of the entry's unit, with its options; "" if unknown. */
+const char *die_producer(Dwarf_Die *die);
 
 /* The entry that all inlined and specialised copies of this one share, which may be itself. */
 Dwarf_Die die_origin(Dwarf_Die *die);

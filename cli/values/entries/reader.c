@@ -31,7 +31,7 @@ module_facts *facts_of(value_reader *reader, module *loaded)
         return NULL;
     module_facts *facts = (module_facts *)cache_get(&reader->modules, (uintptr_t)loaded);
     if (!facts) {
-        facts = new_object(&reader->memory, sizeof *facts);
+        facts = allocate_in(&reader->memory, 1, sizeof *facts);
         facts->is_wanted = !reader->is_wanted || reader->is_wanted(loaded);
         remember(reader, &reader->modules, (uintptr_t)loaded, facts);
     }
@@ -56,16 +56,6 @@ static bool find_start(Dwarf_Die *die, Dwarf_Addr *start)
     return dw.entrypc(die, start) == 0 || dw.ranges(die, 0, &base, start, &end) > 0;
 }
 
-/* rustc also calls itself clang. */
-static bool is_from_llvm(Dwarf_Die *function)
-{
-    Dwarf_Die unit;
-    Dwarf_Attribute attr;
-    const char *producer =
-        dw.formstring(dw.attr(dw.diecu(function, &unit, NULL, NULL), DW_AT_producer, &attr));
-    return producer && strstr(producer, "clang");
-}
-
 static code_function *read_function(value_reader *reader, module *loaded, const code_place *place,
                                     const code_scope *scope)
 {
@@ -84,10 +74,11 @@ static code_function *read_function(value_reader *reader, module *loaded, const 
         !find_start(&function.die, &function.start))
         return &no_function;
     function.start += function.bias;
-    function.is_from_llvm = is_from_llvm(&function.die);
+    /* rustc also calls itself clang. */
+    function.is_from_llvm = strstr(die_producer(&function.die), "clang");
     const line_row *first = line_row_at(place->lines, function.start - loaded->bias);
     function.prologue_end = first ? first[1].address + loaded->bias : function.start;
-    return copy_of(&reader->memory, &function, sizeof function);
+    return copy_in(&reader->memory, &function, sizeof function);
 }
 
 static code_function *find_function(value_reader *reader, module *loaded, module_facts *facts,

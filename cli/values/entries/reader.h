@@ -53,17 +53,6 @@ static inline code_function *function_of(value_reader *reader, located_address w
     return function_around(reader, where.module, lookup_address(where.address));
 }
 
-static inline void *new_object(arena *memory, size_t size)
-{
-    return allocated(arena_alloc(memory, size ? size : 1));
-}
-
-static inline void *copy_of(arena *memory, const void *data, size_t size)
-{
-    void *copy = new_object(memory, size);
-    return size ? memcpy(copy, data, size) : copy;
-}
-
 static inline void remember(value_reader *reader, cache *map, uintptr_t key, const void *object)
 {
     cache_put(map, &reader->memory, key, (uintptr_t)object);

@@ -4,8 +4,6 @@
 
 #include <stdlib.h>
 
-enum { MAX_BLOCK_DEPTH = 1000 };
-
 /* The calls of one address. */
 typedef struct call_scopes {
     size_t count;
@@ -96,7 +94,7 @@ static void note_statics(value_reader *reader, Dwarf_Die *parent, size_t depth)
             dw.attr(&child, DW_AT_low_pc, &attr) || dw.attr(&child, DW_AT_ranges, &attr);
         if (tag == DW_TAG_variable && dw.attr(&child, DW_AT_location, &attr))
             remember(reader, &reader->statics, (uintptr_t)die_origin(&child).addr,
-                     copy_of(&reader->memory, &child, sizeof child));
+                     copy_in(&reader->memory, &child, sizeof child));
         else if ((tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block) && !has_code &&
                  depth < MAX_BLOCK_DEPTH)
             note_statics(reader, &child, depth + 1);
@@ -123,9 +121,8 @@ static const variable_scope *read_scope(value_reader *reader, Dwarf_Die *call, u
     collector all = {.pc = pc};
     collect(&all, call, 0, false);
     size_t count = all.found.count;
-    if (count)
-        qsort(all.found.items, count, sizeof *all.found.items, compare_variables);
-    scope_variable *variables = new_object(&reader->memory, count * sizeof *variables);
+    LIST_SORT(all.found, compare_variables);
+    scope_variable *variables = allocate_in(&reader->memory, count, sizeof *variables);
     for (size_t i = 0; i < count; i++) {
         variables[i] = all.found.items[i].variable;
         if (variables[i].is_abstract)
@@ -133,7 +130,7 @@ static const variable_scope *read_scope(value_reader *reader, Dwarf_Die *call, u
     }
     free(all.found.items);
     arena_deinit(&all.scratch);
-    return copy_of(&reader->memory, &(variable_scope){variables, count}, sizeof(variable_scope));
+    return copy_in(&reader->memory, &(variable_scope){variables, count}, sizeof(variable_scope));
 }
 
 static call_scopes *find_calls(value_reader *reader, module *loaded, uint64_t address)
@@ -144,7 +141,7 @@ static call_scopes *find_calls(value_reader *reader, module *loaded, uint64_t ad
     size_t count = resolve_place(program, &place, linked, NULL, NULL, 0);
     source_call *calls = allocate(count + 1, sizeof *calls);
     resolve_place(program, &place, linked, NULL, calls, count);
-    call_scopes *all = new_object(&reader->memory, sizeof *all + count * sizeof all->calls[0]);
+    call_scopes *all = allocate_in(&reader->memory, 1, sizeof *all + count * sizeof all->calls[0]);
     for (all->count = 0; all->count < count; all->count++)
         all->calls[all->count].entry_offset = calls[all->count].entry_offset;
     free(calls);

@@ -3,10 +3,6 @@
 #include "values/arch/x86.h"
 #include "values/location/evaluation.h"
 
-#include <stdlib.h>
-
-enum { MAX_SITE_DEPTH = 1000 };
-
 /* In a cache, which cannot hold 0. */
 #define NO_TARGET UINTPTR_MAX
 
@@ -45,7 +41,7 @@ static void add_site(value_reader *reader, code_function *function, Dwarf_Die *d
         LIST_ADD(*jumps, site);
     if (site.end)
         remember(reader, &function->sites->by_end, site.end,
-                 copy_of(&reader->memory, &site, sizeof site));
+                 copy_in(&reader->memory, &site, sizeof site));
 }
 
 static void add_sites(value_reader *reader, code_function *function, Dwarf_Die *block, int depth,
@@ -57,7 +53,7 @@ static void add_sites(value_reader *reader, code_function *function, Dwarf_Die *
             add_site(reader, function, &child, jumps);
         else if (tag != DW_TAG_lexical_block && tag != DW_TAG_inlined_subroutine)
             continue;
-        else if (depth < MAX_SITE_DEPTH)
+        else if (depth < MAX_BLOCK_DEPTH)
             add_sites(reader, function, &child, depth + 1, jumps);
         else
             function->sites->has_all_jumps = false;
@@ -68,7 +64,7 @@ static call_sites *sites_of(value_reader *reader, code_function *function)
 {
     if (function->sites)
         return function->sites;
-    call_sites *sites = function->sites = new_object(&reader->memory, sizeof *sites);
+    call_sites *sites = function->sites = allocate_in(&reader->memory, 1, sizeof *sites);
     Dwarf_Die *die = &function->die;
     Dwarf_Attribute flag;
     sites->has_all_jumps =
@@ -76,9 +72,7 @@ static call_sites *sites_of(value_reader *reader, code_function *function)
         either_attribute(die, DW_AT_call_all_tail_calls, DW_AT_GNU_all_tail_call_sites, &flag);
     growing_sites jumps = {0};
     add_sites(reader, function, die, 0, &jumps);
-    sites->jumps.items = copy_of(&reader->memory, jumps.items, jumps.count * sizeof(call_site));
-    sites->jumps.count = jumps.count;
-    free(jumps.items);
+    sites->jumps = (site_list){LIST_FINISH_IN(&reader->memory, jumps), jumps.count};
     return sites;
 }
 

@@ -5,14 +5,9 @@
 #include "values/location/slots.h"
 #include "values/types/type_reading.h"
 
-static place_piece missing_piece(value_state absence)
-{
-    return *missing_place(absence).pieces;
-}
-
 static place_piece computed_piece(const frame_view *frame, const void *content, size_t size)
 {
-    return (place_piece){PIECE_COMPUTED, .content = {copy_of(frame->memory, content, size), size}};
+    return (place_piece){PIECE_COMPUTED, .content = {copy_in(frame->memory, content, size), size}};
 }
 
 static place_piece constant_piece(const frame_view *frame, Dwarf_Attribute *constant)
@@ -120,7 +115,7 @@ static value_place place_of_piece(const frame_view *frame, place_piece piece)
     if (piece.kind == PIECE_MEMORY)
         return (value_place){.address = piece.address};
     piece.bit_size = ALL_BITS;
-    return (value_place){.pieces = copy_of(frame->memory, &piece, sizeof piece), .piece_count = 1};
+    return (value_place){.pieces = copy_in(frame->memory, &piece, sizeof piece), .piece_count = 1};
 }
 
 static bool ends_piece(const Dwarf_Op *op)
@@ -135,7 +130,7 @@ static value_place locate(const frame_view *frame, expression code, const value_
         count += ends_piece(&code.ops[i]);
     if (count == 0)
         return place_of_piece(frame, locate_piece(frame, code, type->size));
-    place_piece *pieces = new_object(frame->memory, count * sizeof *pieces), *next = pieces;
+    place_piece *pieces = allocate_in(frame->memory, count, sizeof *pieces), *next = pieces;
     const Dwarf_Op *first = code.ops;
     for (const Dwarf_Op *op = code.ops; op < code.ops + code.count; op++) {
         if (!ends_piece(op))

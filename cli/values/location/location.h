@@ -27,11 +27,6 @@ static inline const walked_frame *viewed_frame(const frame_view *frame)
     return &frame->stack->frames[frame->index];
 }
 
-static inline uint64_t as_word(const space *process, uint64_t number)
-{
-    return process->machine->word_size == 4 ? (uint32_t)number : number;
-}
-
 value_place locate_variable(const frame_view *frame, Dwarf_Die *variable, const value_type *type);
 
 /* The value of an integer or pointer variable that another entry refers to. */

@@ -24,7 +24,7 @@ static place_piece piece_from(value_place place, uint64_t bit)
         }
         bit -= piece.bit_size;
     }
-    return *missing_place(VALUE_OPTIMIZED_OUT).pieces;
+    return missing_piece(VALUE_OPTIMIZED_OUT);
 }
 
 static value_state read_bytes(space *process, const place_piece *piece, uint64_t offset, void *out,

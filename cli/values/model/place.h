@@ -1,8 +1,8 @@
 /* Where a value's bytes are, and the way from a value to its members, elements and target. */
 #pragma once
 
-#include "space/space.h"
 #include "values/model/type.h"
+#include "values/model/words.h"
 
 typedef enum value_state {
     VALUE_KNOWN,
@@ -49,14 +49,17 @@ typedef struct typed_value {
     uint32_t bit_size;   /* 0 unless it is a bit field */
 } typed_value;
 
-typedef unsigned __int128 wide_number;
-
 static inline typed_value value_in_memory(const value_type *type, uint64_t address)
 {
     return (typed_value){.type = type, .place = {.address = address}};
 }
 
 value_place missing_place(value_state absence);
+
+static inline place_piece missing_piece(value_state absence)
+{
+    return *missing_place(absence).pieces;
+}
 
 /* False unless all of it is in memory, in one piece. */
 bool value_address(typed_value whole, uint64_t *address);
@@ -75,14 +78,3 @@ typed_value value_element(typed_value array, uint64_t index);
 
 /* What a pointer or reference leads to. Its place is missing if the pointer's value is. */
 typed_value value_target(space *process, typed_value pointer);
-
-static inline wide_number low_bits(wide_number number, uint64_t count)
-{
-    return count < 128 ? number & (((wide_number)1 << count) - 1) : number;
-}
-
-static inline wide_number extend_sign(wide_number number, uint64_t bit_count)
-{
-    bool is_negative = bit_count && (number >> (bit_count - 1) & 1);
-    return is_negative ? number | ~low_bits(~(wide_number)0, bit_count) : number;
-}

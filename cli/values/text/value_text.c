@@ -223,11 +223,6 @@ static void print_whole(writer *out, space *process, typed_value shown, bool fol
     print(&to, shown, follows);
 }
 
-void write_value(writer *out, space *process, typed_value shown)
-{
-    print_whole(out, process, shown, true);
-}
-
 void write_value_alone(writer *out, space *process, typed_value shown)
 {
     print_whole(out, process, shown, false);
@@ -237,8 +232,6 @@ const char *value_text(space *process, typed_value shown, arena *memory)
 {
     char storage[2 * MAX_TEXT_SIZE];
     writer out = writer_to_memory(storage, sizeof storage);
-    write_value(&out, process, shown);
-    const char *text = allocated(arena_string(memory, writer_text(&out)));
-    writer_deinit(&out);
-    return text;
+    print_whole(&out, process, shown, true);
+    return finish_text_in(memory, &out);
 }

@@ -4,11 +4,10 @@
 #include "base/writer.h"
 #include "values/model/place.h"
 
-/* `out` must be a writer to memory. A pointer is followed by what it points to; the pointers within
- * a value are not. */
-void write_value(writer *out, space *process, typed_value shown);
-/* The same, but no pointer is followed, except to a string or a function's name. */
-void write_value_alone(writer *out, space *process, typed_value shown);
-
-/* write_value's text, held in `memory`. */
+/* Held in `memory`. A pointer is followed by what it points to; the pointers within a value are
+ * not. */
 const char *value_text(space *process, typed_value shown, arena *memory);
+
+/* The same to a writer to memory, but no pointer is followed, except to a string or a function's
+ * name. */
+void write_value_alone(writer *out, space *process, typed_value shown);

@@ -1,6 +1,5 @@
+/* The members of structs and unions, and the names in enums. */
 #include "values/types/type_reading.h"
-
-#include <stdlib.h>
 
 typedef LIST_OF(type_member) growing_members;
 
@@ -63,7 +62,7 @@ static void add_variants(type_context context, Dwarf_Die *part, growing_members 
     Dwarf_Die die;
     if (die_reference(part, DW_AT_discr, &die)) {
         type_member found = read_member(context, &die);
-        selector = copy_of(&context.reader->memory, &found, sizeof found);
+        selector = copy_in(&context.reader->memory, &found, sizeof found);
     }
     FOR_EACH_CHILD(variant, part) {
         if (dw.tag(&variant) != DW_TAG_variant || dw.child(&variant, &die) != 0)
@@ -91,13 +90,8 @@ static void read_body(type_body *body)
                      (enumerator){dw.diename(&child), die_number(&child, DW_AT_const_value, 0)});
     }
     arena *memory = &body->context.reader->memory;
-    body->members.items = copy_of(memory, members.items, members.count * sizeof(type_member));
-    body->members.count = members.count;
-    body->enumerators.items =
-        copy_of(memory, enumerators.items, enumerators.count * sizeof(enumerator));
-    body->enumerators.count = enumerators.count;
-    free(members.items);
-    free(enumerators.items);
+    body->members = (member_list){LIST_FINISH_IN(memory, members), members.count};
+    body->enumerators = (enumerator_list){LIST_FINISH_IN(memory, enumerators), enumerators.count};
 }
 
 static const type_body *body_of(const value_type *type)

@@ -12,9 +12,7 @@ static const char *join(arena *memory, const char *first, const char *second, co
     writer out = writer_to_memory(storage, sizeof storage);
     write_format(&out, "%.*s%s%.*s", (int)strnlen(first, MAX_NAME_PART), first, second,
                  (int)strnlen(third, MAX_NAME_PART), third);
-    const char *text = allocated(arena_string(memory, writer_text(&out)));
-    writer_deinit(&out);
-    return text;
+    return finish_text_in(memory, &out);
 }
 
 static const char *space_after(const char *text)

@@ -16,7 +16,7 @@ static arena *memory_of(type_context context)
 
 static const value_type *keep(type_context context, value_type type)
 {
-    return copy_of(memory_of(context), &type, sizeof type);
+    return copy_in(memory_of(context), &type, sizeof type);
 }
 
 static type_kind kind_of_encoding(uint64_t coding)
@@ -116,7 +116,7 @@ static value_type read_tagged(type_context context, Dwarf_Die *die, type_kind ki
     type.kind = kind;
     type.is_signed = kind == TYPE_ENUM && is_signed_enum(context, die);
     type_body body = {.context = {context.reader, context.is_c, NULL, 0}, .die = *die};
-    type.body = copy_of(&context.reader->memory, &body, sizeof body);
+    type.body = copy_in(&context.reader->memory, &body, sizeof body);
     return type;
 }
 
