@@ -2,7 +2,7 @@
  * built in another folder. */
 #pragma once
 
-#include "calls/profile.h"
+#include "calls/sums/profile.h"
 
 typedef struct function_match {
     const function_profile *sides[2]; /* NULL where it did not run */

@@ -1,5 +1,5 @@
 /* cairn diff */
-#include "calls/diff.h"
+#include "calls/reports/diff.h"
 #include "io/message.h"
 #include "io/output.h"
 #include "options/command.h"

@@ -1,7 +1,7 @@
 /* cairn export */
 #include "calls/export/export.h"
-#include "calls/operand.h"
-#include "calls/progress.h"
+#include "calls/model/progress.h"
+#include "commands/recording_operand.h"
 
 #include <stdlib.h>
 

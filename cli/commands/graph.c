@@ -1,6 +1,6 @@
 /* cairn graph */
-#include "calls/graph.h"
-#include "calls/operand.h"
+#include "calls/reports/graph.h"
+#include "commands/recording_operand.h"
 #include "io/output.h"
 
 #include <stdlib.h>

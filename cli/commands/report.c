@@ -1,6 +1,6 @@
 /* cairn report */
-#include "calls/report.h"
-#include "calls/operand.h"
+#include "calls/reports/report.h"
+#include "commands/recording_operand.h"
 #include "io/output.h"
 
 #include <stdlib.h>

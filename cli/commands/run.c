@@ -1,6 +1,6 @@
 /* cairn run */
 #include "files/debug_path.h"
-#include "inspect/watch.h"
+#include "inspect/run/watch.h"
 #include "io/message.h"
 #include "io/output.h"
 #include "launch/compile.h"

@@ -1,7 +1,7 @@
 /* cairn show */
-#include "calls/text.h"
 #include "io/message.h"
 #include "io/output.h"
+#include "io/terminal_text.h"
 #include "launch/compile.h"
 #include "launch/program.h"
 #include "options/command.h"

@@ -1,9 +1,9 @@
 /* cairn stack */
 #include "files/debug_path.h"
 #include "inspect/attach.h"
-#include "inspect/core.h"
-#include "inspect/inspection.h"
-#include "inspect/resolved_thread.h"
+#include "inspect/report/inspection.h"
+#include "inspect/report/resolved_thread.h"
+#include "inspect/space/core.h"
 #include "io/message.h"
 #include "io/output.h"
 #include "options/command.h"

@@ -1,6 +1,6 @@
 /* cairn tree */
-#include "calls/tree.h"
-#include "calls/operand.h"
+#include "calls/reports/tree.h"
+#include "commands/recording_operand.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* cairn view */
 #include "view/view.h"
-#include "calls/operand.h"
+#include "commands/recording_operand.h"
 #include "page/page.h"
 
 #include <stdlib.h>

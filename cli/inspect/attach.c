@@ -1,13 +1,13 @@
 #include "inspect/attach.h"
 
-#include "inspect/hold.h"
-#include "inspect/inspection.h"
-#include "inspect/locks.h"
-#include "inspect/module_file.h"
-#include "inspect/process.h"
-#include "inspect/procfs.h"
-#include "inspect/resolved_thread.h"
-#include "inspect/tracee.h"
+#include "inspect/ptrace/hold.h"
+#include "inspect/ptrace/procfs.h"
+#include "inspect/ptrace/tracee.h"
+#include "inspect/report/inspection.h"
+#include "inspect/report/locks.h"
+#include "inspect/report/resolved_thread.h"
+#include "inspect/space/module_file.h"
+#include "inspect/space/process.h"
 #include "io/message.h"
 
 #include <errno.h>

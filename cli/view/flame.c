@@ -1,7 +1,7 @@
 /* The flame graph: the heaviest paths of calls. */
 #include "view/view.h"
 
-#include "calls/paths.h"
+#include "calls/sums/paths.h"
 
 #include <stdlib.h>
 

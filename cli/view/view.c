@@ -1,7 +1,7 @@
 #include "view/view.h"
 
-#include "calls/graph.h"
-#include "calls/report.h"
+#include "calls/reports/graph.h"
+#include "calls/reports/report.h"
 #include "format/escape.h"
 
 #include <stdlib.h>

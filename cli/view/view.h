@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/writer.h"
-#include "calls/recording.h"
+#include "calls/model/recording.h"
 
 void write_view_json(writer *out, recording *run);
 

@@ -2,7 +2,7 @@
 #include "calls/export/export.h"
 
 #include "base/sort.h"
-#include "calls/profile.h"
+#include "calls/sums/profile.h"
 #include "format/escape.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/writer.h"
-#include "calls/recording.h"
+#include "calls/model/recording.h"
 
 /* The Trace Event Format, for Perfetto and speedscope. */
 void export_chrome(writer *out, recording *run);

@@ -1,6 +1,6 @@
 #include "calls/export/export.h"
 
-#include "calls/paths.h"
+#include "calls/sums/paths.h"
 #include "io/message.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "calls/recorder/namer.h"
 
-#include "calls/selection.h"
+#include "calls/model/selection.h"
 #include "io/message.h"
 #include "symbols/resolve.h"
 

@@ -1,7 +1,7 @@
 /* Names the functions that recorded processes announce, and judges them by the filters. */
 #pragma once
 
-#include "calls/pair_map.h"
+#include "calls/model/pair_map.h"
 #include "calls/recorder/recording_file.h"
 #include "record/channel.h"
 

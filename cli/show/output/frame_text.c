@@ -1,7 +1,7 @@
 /* The diagram of the stack's frames at one step. */
 #include "show/output/text.h"
 
-#include "calls/text.h"
+#include "io/terminal_text.h"
 #include "unwind/machine.h"
 
 #include <stdlib.h>

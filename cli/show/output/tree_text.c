@@ -1,8 +1,8 @@
 /* The recursion tree. */
 #include "show/output/text.h"
 
-#include "calls/text.h"
 #include "format/escape.h"
+#include "io/terminal_text.h"
 
 #include <stdlib.h>
 

@@ -2,8 +2,8 @@
 
 #include "crash/cause.h"
 #include "format/report.h"
-#include "inspect/resolved_thread.h"
-#include "inspect/run_reports.h"
+#include "inspect/report/resolved_thread.h"
+#include "inspect/run/run_reports.h"
 #include "show/stepper/library_call.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "show/stepper/stepper.h"
 
-#include "inspect/run_reports.h"
+#include "inspect/run/run_reports.h"
 #include "io/message.h"
 #include "show/stepper/contents.h"
 #include "show/stepper/ending.h"

@@ -2,7 +2,7 @@
  * calls, and looks into stdio's buffers for what has not been written yet, or not been used. */
 #pragma once
 
-#include "inspect/foreign_space.h"
+#include "inspect/space/foreign_space.h"
 #include "show/arch/convention.h"
 #include "show/source/encoding.h"
 

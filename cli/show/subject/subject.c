@@ -1,7 +1,7 @@
 #include "show/subject/subject.h"
 
-#include "inspect/procfs.h"
-#include "inspect/start.h"
+#include "inspect/ptrace/procfs.h"
+#include "inspect/ptrace/start.h"
 #include "io/message.h"
 #include "show/subject/watchdog.h"
 

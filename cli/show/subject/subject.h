@@ -1,8 +1,8 @@
 /* The program that is being stepped: starting it, and letting it run until something happens. */
 #pragma once
 
-#include "inspect/process.h"
-#include "inspect/tracee.h"
+#include "inspect/ptrace/tracee.h"
+#include "inspect/space/process.h"
 #include "show/subject/code.h"
 #include "show/subject/console.h"
 

@@ -1,6 +1,6 @@
 #include "show/subject/watchdog.h"
 
-#include "inspect/procfs.h"
+#include "inspect/ptrace/procfs.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,0 +1,38 @@
+/* The report on the stopped threads of another process or of a core file. */
+#pragma once
+
+#include "crash/cause.h"
+#include "inspect/space/foreign_space.h"
+#include "inspect/thread.h"
+#include "values/values.h"
+
+typedef enum value_scope { VALUES_NONE, VALUES_OF_FIRST_THREAD, VALUES_OF_ALL } value_scope;
+
+/* A fault that a handler took, before it may have raised the signal again. */
+typedef struct handled_fault {
+    fault cause;
+    registers registers;
+} handled_fault;
+
+typedef struct inspection {
+    foreign_space *foreign;
+    value_reader *values;
+    thread_list *threads;
+    int pid;
+    int64_t time;
+    /* What the first thread is dying of: the part that a siginfo_t tells, and `pid`. Or NULL. */
+    const fault *cause;
+    const handled_fault *handled; /* the first thread's last one, or NULL */
+    const char *reason;           /* for the report, if there is no `cause`; may be NULL */
+    value_scope scope;
+    int source_around;
+} inspection;
+
+/* `to` says how it is to look, and gets the text. */
+void print_inspection(const printer *to, const inspection *subject);
+
+/* For a report that goes to `fd` in the end. With `is_json` unset, CAIRN_STYLE chooses. */
+printer report_printer(writer *out, int fd, bool is_json);
+
+/* The `fetch_failed` of a thread that has these registers at this fault. */
+bool is_failed_fetch(const fault *cause, const registers *state);

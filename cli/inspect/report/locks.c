@@ -1,0 +1,165 @@
+#include "inspect/report/locks.h"
+
+#include "base/writer.h"
+#include "elf/symbols.h"
+
+#include <inttypes.h>
+#include <linux/futex.h>
+
+/* From glibc's nptl/pthreadP.h. */
+enum {
+    KIND_ROBUST = 16,
+    KIND_INHERITS_PRIORITY = 32,
+    KIND_ALL_BITS = 0x3f3,
+    BELOW_PRIORITY_CEILING = (1 << 19) - 1,
+    LOCKED_WITH_WAITERS = 2,
+};
+
+enum { MAX_THREAD_ID = 1 << 22, MAX_USERS = 1 << 14 };
+
+/* The start of a pthread_mutex_t. In 32-bit programs the last two are in the other order. */
+typedef struct mutex_prefix {
+    uint32_t lock, count, owner, users, kind;
+} mutex_prefix;
+
+_Static_assert(sizeof(mutex_prefix) == MUTEX_PREFIX_SIZE, "callers read this much ahead");
+
+/* Names would not do, as a stripped program has none. Other things that threads wait for, such as
+ * condition variables and the C library's own locks, do not fit all this. Returns 0 for those. */
+static uint32_t mutex_owner(space *process, const futex_call *call)
+{
+    uint32_t command = call->operation & (uint32_t)FUTEX_CMD_MASK;
+    bool is_wait = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
+    bool is_lock = command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
+    mutex_prefix mutex;
+    if (!call->address || !(is_wait || is_lock) ||
+        !process->read(process, call->address, &mutex, sizeof mutex))
+        return 0;
+    bool is_32_bit = process->machine->word_size == sizeof(uint32_t);
+    uint32_t users = is_32_bit ? mutex.kind : mutex.users;
+    uint32_t kind = is_32_bit ? mutex.users : mutex.kind;
+    bool is_held = kind & (KIND_ROBUST | KIND_INHERITS_PRIORITY)
+                       ? (mutex.lock & FUTEX_TID_MASK) == mutex.owner
+                       : (mutex.lock & BELOW_PRIORITY_CEILING) == LOCKED_WITH_WAITERS;
+    bool fits = is_held && (is_lock || call->value == mutex.lock) && users && users <= MAX_USERS &&
+                !(kind & ~(uint32_t)KIND_ALL_BITS) && mutex.owner <= MAX_THREAD_ID;
+    return fits ? mutex.owner : 0;
+}
+
+static bool write_variable(writer *out, const symbol_table *table, uint64_t address)
+{
+    for (size_t i = 0; table && i < table->count; i++) {
+        Elf64_Sym symbol = symbol_numbered(table, i);
+        uint64_t offset = address - symbol.st_value;
+        if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT || offset >= symbol.st_size ||
+            !symbol_name(table, &symbol))
+            continue;
+        write_format(out, " (%s", symbol_name(table, &symbol));
+        if (offset)
+            write_format(out, "+%" PRIu64, offset);
+        write_char(out, ')');
+        return true;
+    }
+    return false;
+}
+
+typedef struct lock_finder {
+    space *space;
+    const thread_list *threads;
+    arena *memory;
+    cache by_inner_id; /* -> the thread */
+    cache names;       /* of mutexes, by address */
+    writer text;
+} lock_finder;
+
+static const char *take_text(lock_finder *finder)
+{
+    const char *text = allocated(arena_string(finder->memory, writer_text(&finder->text)));
+    finder->text.size = 0;
+    return text;
+}
+
+static const char *mutex_name(lock_finder *finder, uint64_t address)
+{
+    const char *name = (const char *)cache_get(&finder->names, (uintptr_t)address);
+    if (name)
+        return name;
+    write_format(&finder->text, "0x%" PRIx64, address);
+    module *loaded = finder->space->module_at(finder->space, address);
+    binary *program = loaded ? module_binary(loaded) : NULL;
+    for (symbol_source source = 0; program && source < SYMBOL_SOURCE_COUNT; source++)
+        if (write_variable(&finder->text, binary_symbols(program, source), address - loaded->bias))
+            break;
+    name = take_text(finder);
+    cache_put(&finder->names, finder->memory, (uintptr_t)address, (uintptr_t)name);
+    return name;
+}
+
+/* Returns the thread that it waits for without end, or NULL. */
+static const stopped_thread *describe_wait(lock_finder *finder, const stopped_thread *thread,
+                                           lock_wait *wait)
+{
+    uint32_t owner = mutex_owner(finder->space, &thread->futex);
+    if (!owner)
+        return NULL;
+    const stopped_thread *holder = (const stopped_thread *)cache_get(&finder->by_inner_id, owner);
+    const char *name = mutex_name(finder, thread->futex.address);
+    write_format(&finder->text, "waits%s for mutex %s, held by thread %d%s",
+                 thread->futex.has_timeout ? " with a timeout" : "", name,
+                 holder ? holder->id : (int)owner,
+                 holder ? "" : ", which has ended or is in another process");
+    *wait = (lock_wait){.text = take_text(finder), .holder_id = holder ? holder->id : 0};
+    return thread->futex.has_timeout ? NULL : holder;
+}
+
+/* A thread in the graph of waits. */
+typedef struct waiter {
+    const struct waiter *reached_from;
+    struct waiter *holder;
+} waiter;
+
+static const char *describe_cycle(lock_finder *finder, const waiter *all, const waiter *first,
+                                  lock_wait *waits)
+{
+    const stopped_thread *threads = finder->threads->items;
+    write_format(&finder->text, "deadlock: thread %d", threads[first - all].id);
+    const waiter *each = first;
+    do {
+        waits[each - all].is_deadlocked = true;
+        if (each->holder == each)
+            write_string(&finder->text, " waits for a mutex that it holds itself");
+        else
+            write_format(&finder->text, "%s waits for thread %d", each == first ? "" : ", which",
+                         threads[each->holder - all].id);
+    } while ((each = each->holder) && each != first);
+    return take_text(finder);
+}
+
+lock_waits find_lock_waits(space *process, const thread_list *threads, arena *memory)
+{
+    char storage[256];
+    lock_finder finder = {process, threads, memory,
+                          .text = writer_to_memory(storage, sizeof storage)};
+    size_t count = threads->count;
+    lock_waits found = {.of_thread = allocated(arena_array(memory, count, sizeof(lock_wait))),
+                        .deadlocks = allocated(arena_array(memory, count, sizeof(char *)))};
+    waiter *all = allocated(arena_array(memory, count, sizeof *all));
+    for (size_t i = 0; i < count; i++)
+        cache_put(&finder.by_inner_id, memory, (uint32_t)threads->items[i].inner_id,
+                  (uintptr_t)&threads->items[i]);
+    for (size_t i = 0; i < count; i++) {
+        const stopped_thread *holder =
+            describe_wait(&finder, &threads->items[i], &found.of_thread[i]);
+        all[i].holder = holder ? &all[holder - threads->items] : NULL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        waiter *each = &all[i];
+        for (; each && !each->reached_from; each = each->holder)
+            each->reached_from = &all[i];
+        if (each && each->reached_from == &all[i])
+            found.deadlocks[found.deadlock_count++] =
+                describe_cycle(&finder, all, each, found.of_thread);
+    }
+    writer_deinit(&finder.text);
+    return found;
+}

@@ -1,0 +1,33 @@
+/* The reports of a watched run: on a process that is about to die of a fault, and on a run that
+ * has taken too long. */
+#pragma once
+
+#include "inspect/ptrace/tracee.h"
+#include "inspect/report/inspection.h"
+
+typedef struct report_target {
+    writer *out;
+    bool is_json;
+} report_target;
+
+/* The faults that handlers took, and the last crash. All zero at first. */
+typedef struct fault_history {
+    struct past_fault {
+        int id;
+        handled_fault fault;
+    } recent[16];              /* by thread ID, modulo their number */
+    int bereaved, last_signal; /* the parent of the last process that crashed, and its signal */
+} fault_history;
+
+/* Thread `id` is about to get this signal. If that is a fault which will end its process, reports
+ * it, and leaves the other threads stopped to die. */
+void report_if_fatal(const report_target *target, fault_history *history, int id,
+                     const siginfo_t *info);
+
+/* Reports on the program and on every process that descends from it, then kills them. */
+void end_overdue_run(const report_target *target, int program, double seconds);
+
+bool is_fault_signal(int signal);
+
+/* `pid` is the process's ID in its own namespace. */
+fault fault_of(const siginfo_t *info, int pid);

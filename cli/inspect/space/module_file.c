@@ -1,0 +1,127 @@
+#include "inspect/space/module_file.h"
+
+#include "binary/search.h"
+
+#include <cairn/trace.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MAX_TABLES_SIZE = 256 * 1024 * 1024 };
+
+void add_debug_root(const char *root)
+{
+    char *folder = new_string("%s" SYSTEM_DEBUG_FOLDER, root);
+    char *all = new_string("%s%s%s", debug_path(), *debug_path() ? ":" : "", folder);
+    if (access(folder, F_OK) == 0)
+        cairn_set_debug_path(all);
+    free(all);
+    free(folder);
+}
+
+/* It has its program's build ID, but none of its code. */
+static bool is_debug_file(const elf_file *elf)
+{
+    for (size_t i = 0; i < elf->section_count; i++) {
+        Elf64_Shdr section = elf_section(elf, i);
+        if (section.sh_flags & SHF_EXECINSTR)
+            return section.sh_type == SHT_NOBITS;
+    }
+    return false;
+}
+
+static bool is_same_build(const foreign_module *loaded, const mapped_file *file,
+                          const elf_file *elf, uint64_t inode)
+{
+    if (loaded->base.build_id.size)
+        return bytes_equal(elf_build_id(elf), loaded->base.build_id);
+    size_t size = file->content.size < PAGE_BYTES ? file->content.size : PAGE_BYTES;
+    return (!inode || inode == file->version.inode) &&
+           memcmp(file->content.data, loaded->image.data, size) == 0;
+}
+
+bool module_try_file(foreign_module *loaded, const char *path, uint64_t inode)
+{
+    mapped_file file;
+    if (loaded->source.file.content.size || mapped_file_init(&file, path) != 0)
+        return false;
+    elf_file elf;
+    bool is_same = !elf_file_init(&elf, file.content) && is_same_build(loaded, &file, &elf, inode);
+    loaded->saw_other_build |= !is_same && strcmp(path, loaded->base.path) == 0;
+    if (!is_same || is_debug_file(&elf)) {
+        mapped_file_deinit(&file);
+        return false;
+    }
+    loaded->source.path = allocated(arena_string(loaded->base.space->memory, path));
+    loaded->source.file = file;
+    return true;
+}
+
+static bool try_debug_path_file(const char *path, void *loaded)
+{
+    return module_try_file(loaded, path, 0);
+}
+
+bool module_lacks_file(const module *loaded)
+{
+    const binary_source *source = &((const foreign_module *)loaded)->source;
+    return !source->file.content.size && !source->image.size;
+}
+
+/* With the tables at hand, no step of a walk has to ask whether the file is still intact. Without a
+ * file, a live process still has them. */
+static void find_tables(foreign_space *foreign, foreign_module *loaded)
+{
+    elf_file elf = headers_of(loaded);
+    module *base = &loaded->base;
+    bytes file = loaded->source.image.size ? loaded->source.image : loaded->source.file.content;
+    for (size_t i = 0; base->loaded_header && i < elf.segment_count; i++) {
+        Elf64_Phdr segment = elf_segment(&elf, i);
+        if (segment.p_type != PT_LOAD || base->loaded_header - segment.p_vaddr >= segment.p_filesz)
+            continue;
+        bytes content = file.size ? bytes_slice(file, segment.p_offset, segment.p_filesz)
+                                  : copy_memory(foreign, base->bias + segment.p_vaddr,
+                                                segment.p_filesz, MAX_TABLES_SIZE);
+        base->loaded_tables = (binary_section){content, segment.p_vaddr};
+    }
+}
+
+void open_module(foreign_module *loaded)
+{
+    if (loaded->is_opened)
+        return;
+    loaded->is_opened = true;
+    foreign_space *foreign = (foreign_space *)loaded->base.space;
+    loaded->source = (binary_source){.path = loaded->base.path, .build_id = loaded->base.build_id};
+    if (is_vdso(&loaded->first))
+        loaded->source.image = loaded->image;
+    else
+        foreign->find_file(foreign, loaded);
+    if (module_lacks_file(&loaded->base) && loaded->base.build_id.size)
+        visit_debug_path(loaded->base.build_id, try_debug_path_file, loaded);
+    if (module_lacks_file(&loaded->base))
+        add_note(foreign, "%s %s: put the build that ran in a folder named with --debug-path",
+                 loaded->base.path,
+                 loaded->saw_other_build ? "is now another build, and is not used" : "is missing");
+    find_tables(foreign, loaded);
+    loaded->base.binary = allocated(binary_new(&loaded->source));
+}
+
+const uint8_t *page_from_file(const region *mapped, uint64_t address)
+{
+    foreign_module *loaded = mapped->module;
+    if (!loaded)
+        return NULL;
+    open_module(loaded);
+    elf_file elf = headers_of(loaded);
+    bytes file = loaded->source.image.size ? loaded->source.image : loaded->source.file.content;
+    for (size_t i = 0; i < elf.segment_count; i++) {
+        Elf64_Phdr segment = elf_segment(&elf, i);
+        uint64_t before = segment.p_offset % PAGE_BYTES;
+        uint64_t distance = address - (loaded->base.bias + segment.p_vaddr - before);
+        /* A mapped file is readable to the end of its last page. */
+        if (segment.p_type == PT_LOAD && !(segment.p_flags & PF_W) && distance % PAGE_BYTES == 0 &&
+            distance < before + segment.p_filesz)
+            return bytes_slice(file, segment.p_offset - before + distance, 1).data;
+    }
+    return NULL;
+}

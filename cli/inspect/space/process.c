@@ -1,0 +1,129 @@
+#include "inspect/space/process.h"
+
+#include "inspect/ptrace/procfs.h"
+#include "inspect/space/module_file.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/uio.h>
+
+static const uint8_t unreadable;
+
+static uintptr_t page_key(uint64_t address)
+{
+    /* The cache wants keys that are not zero, and that differ in their low bits. */
+    return (uintptr_t)(address / PAGE_BYTES * 2 + 2);
+}
+
+static void keep_page(live_process *process, uint64_t address, const uint8_t *page)
+{
+    cache_put(&process->pages, &process->copies, page_key(address), (uintptr_t)page);
+}
+
+/* Fewer than `size` bytes if it meets an unreadable page. */
+static bytes copy_pages(live_process *process, uint64_t address, size_t size)
+{
+    uint8_t *copy = allocated(arena_alloc(&process->copies, size));
+    struct iovec ours = {copy, size}, theirs = {(void *)(uintptr_t)address, size};
+    ssize_t copied = process_vm_readv(process->reader, &ours, 1, &theirs, 1, 0);
+    return copied >= PAGE_BYTES ? (bytes){copy, (size_t)copied} : (bytes){0};
+}
+
+void copy_ahead(live_process *process, uint64_t address, size_t size)
+{
+    const region *mapped = region_at(&process->foreign, address);
+    if (!mapped)
+        return;
+    uint64_t start = address - address % PAGE_BYTES;
+    uint64_t end = (address + size + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
+    end = end < mapped->line.end ? end : mapped->line.end;
+    while (start < end && cache_get(&process->pages, page_key(start)))
+        start += PAGE_BYTES;
+    bytes copy = start < end ? copy_pages(process, start, (size_t)(end - start)) : (bytes){0};
+    for (size_t at = 0; at + PAGE_BYTES <= copy.size; at += PAGE_BYTES)
+        keep_page(process, start + at, copy.data + at);
+}
+
+/* Code comes from its file, which cannot change and has no breakpoints. Memory outside the known
+ * mappings may be a stack or heap that has grown since they were read. */
+static const uint8_t *fetch_page(live_process *process, uint64_t address)
+{
+    const region *mapped = region_at(&process->foreign, address);
+    const uint8_t *page =
+        mapped && mapped->line.is_executable ? page_from_file(mapped, address) : NULL;
+    if (!page && (mapped || !process->is_running)) {
+        page = copy_pages(process, address, PAGE_BYTES).data;
+        if (process->is_running && process->foreign.reads_constants)
+            return page; /* not kept, as the rest of it may have changed */
+        process->is_stale |= process->is_running;
+    }
+    keep_page(process, address, page ?: &unreadable);
+    return page;
+}
+
+static const uint8_t *page_at(foreign_space *foreign, uint64_t address)
+{
+    live_process *process = (live_process *)foreign;
+    const uint8_t *page = (const uint8_t *)cache_get(&process->pages, page_key(address));
+    return page == &unreadable ? NULL : page ?: fetch_page(process, address);
+}
+
+static void try_and_free(foreign_module *loaded, char *path, uint64_t inode)
+{
+    module_try_file(loaded, path, inode);
+    free(path);
+}
+
+/* Only root may follow the links in map_files. An overlay file system may give a file another
+ * inode number than the mappings show. */
+static void find_file(foreign_space *foreign, foreign_module *loaded)
+{
+    int id = ((live_process *)foreign)->reader;
+    const mapping *line = &loaded->first;
+    module_try_file(loaded, line->path, line->inode);
+    if (!line->is_deleted)
+        try_and_free(loaded, new_string("/proc/%d/root%s", id, line->path), 0);
+    try_and_free(loaded, new_string("/proc/%d/exe", id), line->inode);
+    try_and_free(loaded,
+                 new_string("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, id, line->start, line->end),
+                 0);
+}
+
+void forget_memory(live_process *process)
+{
+    arena_clear(&process->copies);
+    process->pages = (cache){};
+    process->is_running = process->is_stale = false;
+}
+
+int read_mappings(live_process *process, const stopped_thread *thread)
+{
+    foreign_space *foreign = &process->foreign;
+    process->reader = thread->id;
+    foreign->space.machine = thread->machine ?: &native_machine;
+    foreign->regions.count = foreign->modules.count = 0;
+    int error = read_task_file(thread->id, "maps", &process->maps);
+    if (error)
+        return error;
+    mapping line;
+    for (char *text = process->maps.data; next_mapping(&text, &line);)
+        LIST_ADD(foreign->regions, (region){.line = line});
+    find_modules(foreign);
+    return foreign->regions.count ? 0 : ESRCH;
+}
+
+void live_process_init(live_process *process)
+{
+    *process = (live_process){0};
+    foreign_space_init(&process->foreign);
+    process->foreign.page_at = page_at;
+    process->foreign.find_file = find_file;
+}
+
+void live_process_deinit(live_process *process)
+{
+    foreign_space_deinit(&process->foreign);
+    arena_deinit(&process->copies);
+    buffer_deinit(&process->maps);
+}
