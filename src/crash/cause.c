@@ -3,7 +3,6 @@
 #include "base/writer.h"
 #include "crash/arch/arch.h"
 
-#include <elf.h>
 #include <signal.h>
 
 enum {
@@ -53,6 +52,8 @@ static const struct {
     {"std::terminate", "abort: uncaught C++ exception, or std::terminate"},
     {"abort", "abort was called"},
 };
+
+static const char overwritten_return[] = "return to an invalid address: the stack was overwritten";
 
 static const char *coded_reason(const fault *event)
 {
@@ -168,14 +169,7 @@ static fault_action action_of(const fault *event)
     if (event->registers->fetch_failed ||
         (is_memory_fault && event->code != SI_KERNEL && event->address == event->registers->pc))
         return ACTION_FETCH;
-    if (event->elf_machine != EM_X86_64 && event->elf_machine != EM_386)
-        return ACTION_UNKNOWN;
-    uint8_t code[X86_LONGEST_INSTRUCTION];
-    size_t size = 0;
-    while (size < sizeof code &&
-           event->space->read(event->space, event->registers->pc + size, code + size, 1))
-        size++;
-    return x86_action((bytes){code, size}, event->elf_machine == EM_X86_64);
+    return action_of_instruction(event->space, event->registers->pc);
 }
 
 static const char *stray_jump_reason(const fault *event)
@@ -207,7 +201,7 @@ static void write_memory_fault(writer *out, const fault *event, crash_cause *cau
 {
     fault_action action = action_of(event);
     cause->has_address = event->code != SI_KERNEL;
-    if (action == ACTION_FETCH && event->signal == SIGSEGV) {
+    if (action == ACTION_FETCH && (event->signal == SIGSEGV || event->code == BUS_ADRALN)) {
         write_string(out, stray_jump_reason(event));
     } else if (has_wild_stack_pointer(event)) {
         write_string(out, "invalid stack pointer");
@@ -217,7 +211,7 @@ static void write_memory_fault(writer *out, const fault *event, crash_cause *cau
     } else if (action == ACTION_JUMP && !cause->has_address) {
         write_string(out, "call through a wild function pointer");
     } else if (action == ACTION_RETURN && !cause->has_address) {
-        write_string(out, "return to an invalid address: the stack was overwritten");
+        write_string(out, overwritten_return);
     } else if (action == ACTION_UNKNOWN && !cause->has_address) {
         write_string(out, "general protection fault: an invalid address or instruction");
     } else {
@@ -238,6 +232,11 @@ crash_cause cause_of(const fault *event)
         write_format(&out, "system call %d is forbidden by seccomp", event->system_call);
     else if (event->signal == SIGILL && action_of(event) == ACTION_TRAP)
         write_string(&out, "illegal instruction: a trap, such as __builtin_trap");
+    else if (event->signal == SIGILL && action_of(event) == ACTION_RETURN)
+        write_string(&out, overwritten_return);
+    else if (event->signal == SIGBUS && event->code == BUS_ADRALN &&
+             action_of(event) == ACTION_FETCH)
+        write_memory_fault(&out, event, &cause);
     else if (coded_reason(event))
         write_string(&out, coded_reason(event));
     else if (event->signal == SIGSEGV || event->signal == SIGBUS)

@@ -22,8 +22,7 @@ typedef struct fault {
     int sender;       /* si_pid */
     int system_call;  /* si_syscall */
     int pid;
-    uint16_t elf_machine; /* EM_... */
-    fault_action action;  /* if the kernel told; otherwise the instruction is examined */
+    fault_action action; /* if the kernel told; otherwise the instruction is examined */
     space *space;
     const registers *registers;
     frame_list trace;

@@ -141,7 +141,9 @@ static void on_crash_signal(int signal, siginfo_t *info, void *context)
         tgkill(getpid(), gettid(), signal);
     } else if (turn_is_mine() && !is_from_outside(info)) {
         /* In a sandbox, the reporter does without what it may not call. */
-        if (signal != SIGSYS || was_sent(info) || !fail_system_call(context)) {
+        if (signal == SIGSYS && !was_sent(info)) {
+            fail_system_call(context);
+        } else {
             guard_abandon_step();
             die(info, context);
         }

@@ -101,10 +101,10 @@ static void find_cause(void *unused)
                    .sender = info->si_pid,
                    .system_call = info->si_syscall,
                    .pid = job.facts.pid,
+                   .action = action_in_context(request.ucontext),
                    .space = &self_space,
                    .registers = &job.first_registers,
                    .trace = job.first.trace};
-    fault_add_context(&event, request.ucontext);
     job.cause = cause_of(&event);
     job.facts.reason = job.cause.reason;
     job.facts.has_address = job.cause.has_address;

@@ -98,7 +98,7 @@ static bool read_augmentation(const cfi_section *section, const char *letters, c
             read_number(section, &data, cursor_u8(&data));
         else if (*letters == 'S')
             entry->is_signal_frame = true;
-        else
+        else if (*letters != 'B' && *letters != 'G') /* AArch64's second key and tagged stack */
             break; /* the size of an unknown letter's data is unknown too */
     }
     return !data.failed;
@@ -121,7 +121,7 @@ static bool read_common(const cfi_section *section, uint64_t offset, cfi_entry *
     extra->has_data = letters[0] == 'z';
     cursor data = cursor_take(in, extra->has_data ? cursor_uleb(in) : 0);
     entry->initial_instructions = *in;
-    return (extra->has_data || letters[0] == '\0' || strcmp(letters, "S") == 0) &&
+    return (extra->has_data || strspn(letters, "SBG") == strlen(letters)) &&
            read_augmentation(section, letters + extra->has_data, data, entry, extra);
 }
 

@@ -24,7 +24,9 @@ enum {
     CFA_VAL_OFFSET,
     CFA_VAL_OFFSET_SF,
     CFA_VAL_EXPRESSION,
-    CFA_GNU_ARGS_SIZE = 0x2e,
+    CFA_AARCH64_NEGATE_RA_STATE_WITH_PC = 0x2c,
+    CFA_AARCH64_NEGATE_RA_STATE,
+    CFA_GNU_ARGS_SIZE,
     CFA_GNU_NEGATIVE_OFFSET_EXTENDED,
     /* These three hold an operand in their low bits. */
     CFA_ADVANCE_LOC = 0x40,
@@ -90,7 +92,16 @@ bytes cfi_rule_expression(const cfi_entry *entry, cfi_rule rule)
     return cursor_bytes(&in, cursor_uleb(&in));
 }
 
-static cfi_rule read_rule(program *run, uint8_t code, uint64_t number)
+/* MAX_REGISTERS if the register has none. */
+static uint64_t column_of(uint64_t number)
+{
+    enum { AARCH64_V8 = 72 };
+    if (number - AARCH64_V8 < MAX_REGISTERS - FIRST_FLOAT_COLUMN)
+        return number - AARCH64_V8 + FIRST_FLOAT_COLUMN;
+    return number < FIRST_FLOAT_COLUMN ? number : MAX_REGISTERS;
+}
+
+static cfi_rule read_rule(program *run, uint8_t code, uint64_t column)
 {
     switch (code) {
     case CFA_OFFSET:
@@ -105,7 +116,7 @@ static cfi_rule read_rule(program *run, uint8_t code, uint64_t number)
         return read_offset_rule(run, CFI_IS_OFFSET, code == CFA_VAL_OFFSET_SF);
     case CFA_RESTORE:
     case CFA_RESTORE_EXTENDED:
-        return number < MAX_REGISTERS ? run->initial->registers[number] : (cfi_rule){0};
+        return column < MAX_REGISTERS ? run->initial->registers[column] : (cfi_rule){0};
     case CFA_UNDEFINED:
         return (cfi_rule){.kind = CFI_UNDEFINED};
     case CFA_SAME_VALUE:
@@ -124,9 +135,10 @@ static cfi_rule read_rule(program *run, uint8_t code, uint64_t number)
 
 static void set_rule(program *run, cfi_row *row, uint8_t code, uint64_t number)
 {
-    cfi_rule rule = read_rule(run, code, number);
-    if (number < MAX_REGISTERS)
-        row->registers[number] = rule;
+    uint64_t column = column_of(number);
+    cfi_rule rule = read_rule(run, code, column);
+    if (column < MAX_REGISTERS)
+        row->registers[column] = rule;
 }
 
 /* Runs one instruction, and returns its code. Remembering and restoring are left to the caller. */
@@ -165,6 +177,8 @@ static uint8_t run_instruction(program *run, cfi_row *row)
     case CFA_GNU_ARGS_SIZE:
         run->arguments_size = cursor_uleb(in);
         break;
+    case CFA_AARCH64_NEGATE_RA_STATE_WITH_PC: /* every return address is stripped, signed or not */
+    case CFA_AARCH64_NEGATE_RA_STATE:
     case CFA_NOP:
     case CFA_REMEMBER_STATE:
     case CFA_RESTORE_STATE:
@@ -216,5 +230,5 @@ bool cfi_row_at(const cfi_section *section, const cfi_entry *entry, uint64_t add
     *row = initial;
     run.in = entry->instructions;
     return run_program(&run, row) && row->cfa.kind != CFI_UNSPECIFIED &&
-           entry->return_register < MAX_REGISTERS;
+           entry->return_register < FIRST_FLOAT_COLUMN;
 }

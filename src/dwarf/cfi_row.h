@@ -4,8 +4,9 @@
 
 #include "dwarf/cfi.h"
 
-/* Enough for the general registers of each processor; rules for the others are ignored. */
-enum { MAX_REGISTERS = 33 };
+/* A row has a column for each general register, under its DWARF number, and then for the eight
+ * floating-point registers that calls preserve on AArch64. Rules for the others are ignored. */
+enum { FIRST_FLOAT_COLUMN = 33, MAX_REGISTERS = FIRST_FLOAT_COLUMN + 8 };
 
 typedef enum cfi_rule_kind {
     CFI_UNSPECIFIED,

@@ -196,7 +196,8 @@ static void print_registers(writer *out, const machine *cpu, const report_thread
     const registers *state = thread->registers;
     named_register all[MAX_REGISTERS + 1];
     /* On x86 the pc has a name of its own. */
-    bool repeats_pc = register_is_known(state, cpu->return_register) &&
+    bool repeats_pc = cpu->register_names[cpu->return_register] &&
+                      register_is_known(state, cpu->return_register) &&
                       state->values[cpu->return_register] == state->pc;
     size_t count = list_registers(cpu, state, all) - repeats_pc;
     const named_register *list = all + repeats_pc;

@@ -32,8 +32,9 @@ extern const struct machine native_machine;
 
 typedef struct space {
     const struct machine *machine;
-    arena *memory;   /* lasts as long as the space */
-    cache frames[2]; /* symbols/: for addresses outside all modules */
+    arena *memory;           /* lasts as long as the space */
+    cache frames[2];         /* symbols/: for addresses outside all modules */
+    uint64_t signature_mask; /* the bits that sign a return address; 0 if the kernel has not told */
 
     /* False if any of it is unreadable. Never faults. */
     bool (*read)(struct space *space, uint64_t address, void *out, size_t size);

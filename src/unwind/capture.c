@@ -50,16 +50,40 @@ static progress leave_context(capture *stack, const void *ucontext, call_site *a
     registers frame = registers_from_context(ucontext);
     rule known = rule_for((frame_address){.value = frame.pc, .is_exact = true});
     *at = site_of(&frame);
-    if (quick_step(at, known))
-        return add(stack, frame.pc) ? GOES_ON : ENDED;
-    return walk_to_call(stack, &frame, true, at);
+    if (kind_of_rule(known) == RULE_LEAF) {
+        at->pc = without_signature((uintptr_t)frame.values[native_machine.link_register]);
+        at->sp += rule_offset(known);
+    } else if (!quick_step(at, known)) {
+        return walk_to_call(stack, &frame, true, at);
+    }
+    return add(stack, frame.pc) ? GOES_ON : ENDED;
+}
+
+static bool leave_realigned_frame(call_site *at, rule known)
+{
+    const size_t word = sizeof(uintptr_t);
+    uintptr_t slot = at->fp - rule_offset(known);
+    if (!self_is_readable(slot, rule_offset(known) + word))
+        return false;
+    uintptr_t sp = read_word_unchecked(slot);
+    if (sp <= at->sp || !self_is_readable(sp - word, word))
+        return false;
+    *at = (call_site){read_return_address(sp - word), sp, read_word_unchecked(at->fp)};
+    return true;
 }
 
 static progress leave_unusual_frame(capture *stack, call_site *at)
 {
-    if (kind_of_rule(rule_for((frame_address){.value = at->pc})) == RULE_SIGNAL &&
-        self_is_readable(at->sp, offsetof(ucontext_t, uc_sigmask)))
-        return add(stack, at->pc) ? leave_context(stack, (const void *)at->sp, at) : ENDED;
+    uintptr_t pc = at->pc;
+    rule known = rule_for((frame_address){.value = pc});
+    uintptr_t saved = at->sp + rule_offset(known);
+    if (kind_of_rule(known) == RULE_SIGNAL && rule_offset(known) &&
+        self_is_readable(saved, sizeof(mcontext_t))) {
+        const void *ucontext = (const void *)(saved - offsetof(ucontext_t, uc_mcontext));
+        return add(stack, pc) ? leave_context(stack, ucontext, at) : ENDED;
+    }
+    if (kind_of_rule(known) == RULE_REALIGNED && leave_realigned_frame(at, known))
+        return add(stack, pc) ? GOES_ON : ENDED;
     registers frame = {.pc = at->pc};
     register_set(&frame, native_machine.sp, at->sp);
     register_set(&frame, native_machine.fp, at->fp);

@@ -6,8 +6,8 @@
 
 /* Where the function that this stands in was called from. That function must not be inlined, and
  * may end with a tail call. */
-#define CALL_SITE()                                                                        \
-    ((call_site){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa(), \
+#define CALL_SITE()                                                   \
+    ((call_site){(uintptr_t)__builtin_return_address(0), CALLER_SP(), \
                  *(const uintptr_t *)__builtin_frame_address(0)})
 
 void finish_capture(capture *stack, call_site *at, uintptr_t first_sp);

@@ -4,7 +4,7 @@
 #include "dwarf/cfi_row.h"
 #include "space/space.h"
 
-/* One frame's registers, by their DWARF numbers. */
+/* One frame's registers, by their columns in a cfi_row. */
 typedef struct registers {
     uint64_t pc;
     uint64_t values[MAX_REGISTERS];
@@ -22,15 +22,17 @@ typedef enum call_kind {
 
 /* An instruction that sets up a frame pointer. */
 typedef struct frame_setup {
-    uint64_t address;    /* 0 if there is none */
-    bool may_have_ended; /* an epilogue follows, so it may belong to an earlier function */
+    uint64_t address;     /* 0 if there is none */
+    bool may_have_ended;  /* an epilogue follows, so it may belong to an earlier function */
+    int32_t record_depth; /* from the CFA down to where the frame pointer points */
 } frame_setup;
 
 typedef struct machine {
     uint16_t elf_machine; /* EM_... */
     uint8_t word_size;
     uint8_t register_count;
-    uint8_t sp, fp, return_register; /* DWARF numbers */
+    uint8_t sp, fp, return_register; /* DWARF numbers; the last one's register holds the pc */
+    uint8_t link_register;           /* where a call leaves the return address; 0 if it pushes it */
     uint64_t preserved;              /* the registers that a call keeps, a bit for each */
     const char *const *register_names;
 
@@ -46,7 +48,20 @@ typedef struct machine {
     bool (*signal_return_row)(space *process, uint64_t pc, cfi_row *row);
     /* The `fetch_failed` of the registers that this signal frame holds. */
     bool (*signal_fetch_failed)(space *process, const registers *frame);
+
+    /* The rest may be NULL. Takes what authenticates a return address out of it. */
+    uint64_t (*strip_signature)(space *process, uint64_t address);
+    /* Mends the rules that tables give for an exact pc, in the function at `start`. */
+    void (*correct_row)(space *process, uint64_t start, uint64_t pc, cfi_row *row);
+    /* A register that has no column, and is the same in every frame. */
+    bool (*read_constant)(space *process, uint64_t number, uint64_t *value);
 } machine;
+
+static inline uint64_t plain_return_address(space *process, uint64_t address)
+{
+    const machine *cpu = process->machine;
+    return cpu->strip_signature ? cpu->strip_signature(process, address) : address;
+}
 
 static inline bool register_is_known(const registers *frame, uint64_t number)
 {

@@ -21,24 +21,49 @@ static bool is_outside_code(const walker *walk)
     return !walk->space->read(walk->space, walk->registers.pc, &instruction, 1);
 }
 
+static call_kind call_returning_to(const walker *walk, uint64_t address, uint64_t *target)
+{
+    space *process = walk->space;
+    return process->machine->call_before(process, plain_return_address(process, address), target);
+}
+
 static call_kind call_saved_at(const walker *walk, uint64_t slot, uint64_t *target)
 {
-    const machine *cpu = walk->space->machine;
     uint64_t word = 0;
-    return walk->space->read(walk->space, slot, &word, cpu->word_size)
-               ? cpu->call_before(walk->space, word, target)
+    return walk->space->read(walk->space, slot, &word, walk->space->machine->word_size)
+               ? call_returning_to(walk, word, target)
                : CALL_NONE;
 }
 
-/* Whether the word on top of the stack is the return address of a call to this very function,
- * which has not touched the stack since. */
-static bool is_frameless_leaf(const walker *walk)
+/* The call that made the frame, if its function has done nothing yet. */
+static call_kind latest_call(const walker *walk, uint64_t *target)
 {
     const machine *cpu = walk->space->machine;
+    if (!cpu->link_register)
+        return call_saved_at(walk, walk->registers.values[cpu->sp], target);
+    return register_is_known(&walk->registers, cpu->link_register)
+               ? call_returning_to(walk, walk->registers.values[cpu->link_register], target)
+               : CALL_NONE;
+}
+
+/* Whether that was a call to this very function, which has not touched the stack since. */
+static bool is_frameless_leaf(const walker *walk)
+{
     uint64_t start;
-    return call_saved_at(walk, walk->registers.values[cpu->sp], &start) == CALL_DIRECT &&
-           start >= function_floor(walk) && start <= walk->registers.pc &&
-           cpu->is_frameless(walk->space, start, walk->registers.pc);
+    return latest_call(walk, &start) == CALL_DIRECT && start >= function_floor(walk) &&
+           start <= walk->registers.pc &&
+           walk->space->machine->is_frameless(walk->space, start, walk->registers.pc);
+}
+
+static bool holds_no_return_address(const walker *walk, uint64_t start, uint64_t end)
+{
+    uint64_t word = walk->space->machine->word_size, target;
+    if (end - start > MAX_SCANNED_WORDS * word)
+        return false;
+    for (uint64_t slot = start; slot < end; slot += word)
+        if (call_saved_at(walk, slot, &target) != CALL_NONE)
+            return false;
+    return true;
 }
 
 /* A function that sets up no frame pointer leaves an outer one in the register, and following that
@@ -50,19 +75,17 @@ static bool owns_frame_pointer(const walker *walk, frame_setup setup)
     if (!setup.address)
         return false;
     uint64_t sp = walk->registers.values[cpu->sp], fp = walk->registers.values[cpu->fp], target;
-    bool may_be_leaf =
-        walk->where.address.is_exact && call_saved_at(walk, sp, &target) != CALL_NONE;
-    if (!setup.may_have_ended && !may_be_leaf)
+    call_kind latest = walk->where.address.is_exact ? latest_call(walk, &target) : CALL_NONE;
+    if (latest == CALL_DIRECT && target > setup.address && target <= walk->registers.pc)
+        return false;
+    /* A leaf that has its return address in a register leaves no sign on the stack. */
+    bool shows_on_stack = latest == CALL_NONE || !cpu->link_register;
+    if (!setup.may_have_ended && (latest == CALL_NONE || !shows_on_stack))
         return true;
     if (call_saved_at(walk, fp + cpu->word_size, &target) == CALL_DIRECT &&
         setup.address - target < MAX_PROLOGUE_SIZE)
         return true;
-    if (fp - sp > (uint64_t)MAX_SCANNED_WORDS * cpu->word_size)
-        return false;
-    for (uint64_t slot = sp; slot < fp; slot += cpu->word_size)
-        if (call_saved_at(walk, slot, &target) != CALL_NONE)
-            return false;
-    return true;
+    return shows_on_stack && holds_no_return_address(walk, sp, fp);
 }
 
 /* The loader's entry point runs the constructors of libraries, and has no tables. */
@@ -74,16 +97,36 @@ static bool is_entry_code(const walker *walk)
            !walk->registers.values[walk->space->machine->fp];
 }
 
-static cfi_row *set_rules(walker *walk, uint8_t base, int words_below_return)
+static cfi_row *start_rules(walker *walk, uint8_t base, int64_t cfa_offset, cfi_rule pc)
 {
     const machine *cpu = walk->space->machine;
     cfi_row *row = &walk->rules.row;
-    int32_t word = cpu->word_size;
     walk->rules.entry = (cfi_entry){.return_register = cpu->return_register};
-    *row = (cfi_row){.cfa = {CFI_IN_REGISTER, base},
-                     .cfa_offset = (int64_t)word * (words_below_return + 1)};
-    row->registers[cpu->return_register] = (cfi_rule){CFI_AT_OFFSET, -word};
+    *row = (cfi_row){.cfa = {CFI_IN_REGISTER, base}, .cfa_offset = cfa_offset};
+    row->registers[cpu->return_register] = pc;
     return row;
+}
+
+static void set_rules_after_call(walker *walk, int words_pushed)
+{
+    const machine *cpu = walk->space->machine;
+    int32_t word = cpu->word_size;
+    cfi_rule pc = cpu->link_register ? (cfi_rule){CFI_IN_REGISTER, cpu->link_register}
+                                     : (cfi_rule){CFI_AT_OFFSET, -word};
+    cfi_row *row =
+        start_rules(walk, cpu->sp, (int64_t)word * (words_pushed + !cpu->link_register), pc);
+    for (unsigned number = 0; number < cpu->register_count; number++)
+        if (cpu->preserved >> number & 1)
+            row->registers[number].kind = CFI_SAME_VALUE;
+}
+
+/* A frame pointer points at a record: the caller's frame pointer, then the return address. */
+static void set_rules_by_record(walker *walk, int32_t depth)
+{
+    const machine *cpu = walk->space->machine;
+    cfi_row *row =
+        start_rules(walk, cpu->fp, depth, (cfi_rule){CFI_AT_OFFSET, cpu->word_size - depth});
+    row->registers[cpu->fp] = (cfi_rule){CFI_AT_OFFSET, -depth};
 }
 
 static int words_pushed_since_call(const walker *walk)
@@ -102,18 +145,15 @@ frame_kind infer_frame_rules(walker *walk)
     const machine *cpu = walk->space->machine;
     int pushed = words_pushed_since_call(walk);
     if (pushed >= 0) {
-        cfi_row *row = set_rules(walk, cpu->sp, pushed);
-        for (unsigned number = 0; number < cpu->register_count; number++)
-            if (cpu->preserved >> number & 1)
-                row->registers[number].kind = CFI_SAME_VALUE;
+        set_rules_after_call(walk, pushed);
         return FRAME_JUST_CALLED;
     }
     if (!register_is_known(&walk->registers, cpu->fp))
         return FRAME_UNKNOWN;
-    if (owns_frame_pointer(
-            walk, cpu->find_frame_setup(walk->space, function_floor(walk), walk->registers.pc))) {
-        set_rules(walk, cpu->fp, 1)->registers[cpu->fp] =
-            (cfi_rule){CFI_AT_OFFSET, -2 * cpu->word_size};
+    frame_setup setup =
+        cpu->find_frame_setup(walk->space, function_floor(walk), walk->registers.pc);
+    if (owns_frame_pointer(walk, setup)) {
+        set_rules_by_record(walk, setup.record_depth);
         return FRAME_WITH_POINTER;
     }
     return is_entry_code(walk) ? FRAME_OUTERMOST : FRAME_UNKNOWN;

@@ -33,6 +33,11 @@ bool walk_by_steps(walk_bounds *bounds, call_site *site, void ***next);
 /* One step on its own. */
 bool quick_step(call_site *at, rule frame);
 
+INLINE uintptr_t read_return_address(uintptr_t slot)
+{
+    return without_signature(read_word_unchecked(slot));
+}
+
 INLINE uint16_t *checked_load(walk_bounds *bounds, rule frame)
 {
     return &bounds->checked_loads[rule_load(frame) % COUNT_OF(bounds->checked_loads)];
@@ -73,9 +78,9 @@ INLINE bool step_within(walk_bounds *bounds, call_site *at, rule frame)
     if (UNLIKELY(sp > bounds->readable_end) && !look_up_range(bounds, lowest, rule_depth(frame)))
         return false;
     /* A branch here would often be mispredicted. */
-    uintptr_t if_saved = (uintptr_t)((int64_t)(frame & RULE_SAVES_FP) >> 63);
+    uintptr_t if_saved = (uintptr_t)((intptr_t)frame >> RULE_SAVES_FP_SHIFT);
     at->fp ^= (at->fp ^ read_word_unchecked(lowest)) & if_saved;
-    at->pc = read_word_unchecked(sp - sizeof sp);
+    at->pc = read_return_address(return_slot(frame, sp));
     at->sp = sp;
     return true;
 }

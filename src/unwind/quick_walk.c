@@ -18,7 +18,7 @@ typedef struct merge {
     last_stack *last;
     call_site at;
     void **next;
-    rule inner; /* like that of the frame before `at`, in kind and load */
+    rule inner; /* like that of the frame before `at`, in kind, load and return slot */
     seen_frame *fresh_end, *kept, *unused;
     size_t reused;
 } merge;
@@ -38,7 +38,7 @@ INLINE uintptr_t pc_slot_of(const merge *m, rule frame)
 {
     rule compared = frame & RULE_LOAD_MASK ? RULE_KIND_MASK | RULE_LOAD_MASK : RULE_KIND_MASK;
     bool follows = (m->inner & compared) == (rule_of_kind(RULE_FROM_SP) | (frame & RULE_LOAD_MASK));
-    return follows ? m->at.sp - sizeof(uintptr_t) : (uintptr_t)&no_pc;
+    return follows ? return_slot(m->inner, m->at.sp) : (uintptr_t)&no_pc;
 }
 
 INLINE void add_fresh(merge *m, rule frame, uintptr_t pc_slot)
@@ -86,16 +86,18 @@ INLINE void pass_plain_frames(merge *m)
         if (UNLIKELY((frame ^ m->inner) & (RULE_KIND_MASK | RULE_LOAD_MASK)) ||
             UNLIKELY(caller_sp > m->bounds->readable_end))
             break;
-        add_fresh(m, frame, m->at.sp - sizeof caller_sp);
+        add_fresh(m, frame, return_slot(m->inner, m->at.sp));
+        if (!CALL_PUSHES_RETURN_ADDRESS)
+            m->inner = frame;
         m->at.sp = caller_sp;
-        m->at.pc = read_word_unchecked(caller_sp - sizeof caller_sp);
+        m->at.pc = read_return_address(return_slot(frame, caller_sp));
     }
 }
 
 INLINE bool is_still_there(const seen_frame *seen, void **address)
 {
     uintptr_t pc = seen->pc;
-    if (read_word_unchecked(seen->pc_slot) != pc)
+    if (read_return_address(seen->pc_slot) != pc)
         return false;
     *address = (void *)pc;
     return true;

@@ -2,9 +2,10 @@
 
 #include "space/self.h"
 #include "space/self_memory.h"
+#include "unwind/arch/native.h"
 #include "unwind/walker.h"
 
-enum { MAX_SAVED_REGISTERS = 12 };
+enum { MAX_SAVED_REGISTERS = 19 }; /* AArch64 preserves that many */
 
 /* How a frame is left at one call. A landing pad needs all the registers that calls preserve, so
  * this holds more than a capture's rule. */
@@ -17,7 +18,7 @@ typedef struct exit_rule {
     uint8_t saved_count;
     int32_t offset, return_offset;
     struct {
-        int16_t number, offset; /* from the caller's stack pointer */
+        uint16_t number, depth; /* below the caller's stack pointer */
     } saved[MAX_SAVED_REGISTERS];
     cfi_landing landing;
     uint64_t arguments_size;
@@ -35,16 +36,16 @@ static bool condense_row(const frame_rules *rules, exit_rule *rule)
     rule->base = (uint8_t)row->cfa.value;
     rule->offset = (int32_t)row->cfa_offset;
     rule->return_offset = pc.value;
-    for (int16_t number = 0; number < native_machine.register_count; number++) {
+    for (uint16_t number = 0; number < native_machine.register_count; number++) {
         cfi_rule saved = row->registers[number];
         if (!(native_machine.preserved >> number & 1) || saved.kind == CFI_UNSPECIFIED ||
             saved.kind == CFI_SAME_VALUE)
             continue;
-        if (saved.kind != CFI_AT_OFFSET || saved.value != (int16_t)saved.value ||
+        if (saved.kind != CFI_AT_OFFSET || saved.value > 0 || saved.value < -UINT16_MAX ||
             rule->saved_count == MAX_SAVED_REGISTERS)
             return false;
         rule->saved[rule->saved_count].number = number;
-        rule->saved[rule->saved_count++].offset = (int16_t)saved.value;
+        rule->saved[rule->saved_count++].depth = (uint16_t)-saved.value;
     }
     return true;
 }
@@ -154,12 +155,12 @@ step(route *way, registers *frame, const exit_rule *rule, uintptr_t *pc, uintptr
         *sp = (uintptr_t)frame->values[sp_number];
         return state;
     }
-    *pc = read_word_unchecked(caller_sp + (uintptr_t)rule->return_offset);
+    *pc = without_signature(read_word_unchecked(caller_sp + (uintptr_t)rule->return_offset));
     if (is_goal(way, *sp, caller_sp, *pc))
         return ARRIVED;
     for (size_t i = 0; i < rule->saved_count; i++)
         frame->values[rule->saved[i].number] =
-            read_word_unchecked(caller_sp + (uintptr_t)rule->saved[i].offset);
+            read_word_unchecked(caller_sp - rule->saved[i].depth);
     frame->pc = *pc;
     frame->values[sp_number] = *sp = caller_sp;
     return STEPPED;

@@ -3,6 +3,8 @@
 #include "space/self.h"
 #include "unwind/walker.h"
 
+enum { WORD = sizeof(uintptr_t) };
+
 cache return_rules;
 static cache exact_rules;
 
@@ -11,25 +13,71 @@ static bool keeps_value(cfi_rule saved)
     return saved.kind == CFI_UNSPECIFIED || saved.kind == CFI_SAME_VALUE;
 }
 
+static rule with_offset(rule_kind kind, int64_t offset)
+{
+    rule units = (rule)(offset / RULE_OFFSET_UNIT) & RULE_FIELD_MAX(RULE_OFFSET_BITS);
+    return (int64_t)rule_offset(units) == offset ? rule_of_kind(kind) | units
+                                                 : rule_of_kind(RULE_WALKER);
+}
+
+/* gcc gives this shape to a function that aligns its stack, such as main on 32-bit x86. The CFA is
+ * `DW_OP_bregN offset; DW_OP_deref`, and the frame pointer is at `DW_OP_bregN 0`. */
+static rule condense_realigned(const frame_rules *rules, cfi_rule pc, cfi_rule fp)
+{
+    enum { OP_DEREF = 0x06, OP_BREG0 = 0x70 };
+    const uint8_t from_fp = OP_BREG0 + native_machine.fp;
+    if (fp.kind != CFI_AT_EXPRESSION || pc.kind != CFI_AT_OFFSET || pc.value != -WORD)
+        return rule_of_kind(RULE_WALKER);
+    cursor cfa = cursor_at(cfi_rule_expression(&rules->entry, rules->row.cfa), 0);
+    cursor saved = cursor_at(cfi_rule_expression(&rules->entry, fp), 0);
+    bool is_from_fp = cursor_u8(&cfa) == from_fp && cursor_u8(&saved) == from_fp;
+    int64_t offset = cursor_sleb(&cfa);
+    bool has_shape = is_from_fp && offset < 0 && offset > INT8_MIN && cursor_left(&cfa) == 1 &&
+                     cursor_u8(&cfa) == OP_DEREF && cursor_left(&saved) == 1 && !cursor_u8(&saved);
+    return has_shape ? with_offset(RULE_REALIGNED, -offset) : rule_of_kind(RULE_WALKER);
+}
+
+/* The rule of a frame that has its return address on the stack. */
+static rule condense_saved(const cfi_row *row, cfi_rule pc, cfi_rule fp, bool is_exact)
+{
+    bool is_from_fp = row->cfa.value == native_machine.fp;
+    cfi_rule lowest = keeps_value(fp) ? pc : fp;
+    int64_t depth = -(int64_t)lowest.value;
+    rule frame = with_offset(is_from_fp ? RULE_FROM_FP : RULE_FROM_SP, row->cfa_offset) |
+                 ((rule)(depth / WORD) & RULE_FIELD_MAX(RULE_DEPTH_BITS)) << RULE_DEPTH_SHIFT |
+                 (keeps_value(fp) ? 0 : RULE_SAVES_FP);
+    /* Only an epilogue leaves a saved value below the stack pointer. */
+    bool is_in_frame = pc.value <= -WORD && pc.value >= -row->cfa_offset && depth >= WORD &&
+                       (is_from_fp || is_exact || depth <= row->cfa_offset);
+    bool says_the_same = pc.kind == CFI_AT_OFFSET && lowest.kind == CFI_AT_OFFSET &&
+                         (int64_t)rule_depth(frame) == depth &&
+                         (intptr_t)return_slot(frame, 0) == pc.value;
+    return is_in_frame && says_the_same ? frame : rule_of_kind(RULE_WALKER);
+}
+
 static rule condense_row(const frame_rules *rules, bool is_exact)
 {
-    const int32_t word = sizeof(uintptr_t);
     const cfi_row *row = &rules->row;
     cfi_rule pc = row->registers[rules->entry.return_register];
     cfi_rule fp = row->registers[native_machine.fp];
-    bool is_from_fp = row->cfa.value == native_machine.fp;
-    if (row->cfa.kind != CFI_IN_REGISTER || (!is_from_fp && row->cfa.value != native_machine.sp) ||
-        row->cfa_offset < word || row->cfa_offset > INT32_MAX || pc.kind != CFI_AT_OFFSET ||
-        pc.value != -word || row->registers[native_machine.sp].kind != CFI_UNSPECIFIED)
+    if (row->registers[native_machine.sp].kind != CFI_UNSPECIFIED)
         return rule_of_kind(RULE_WALKER);
-    /* Only an epilogue leaves the saved value below the stack pointer. */
-    int64_t lowest = is_from_fp || is_exact ? -UINT8_MAX * word : -row->cfa_offset;
-    if (!keeps_value(fp) && (fp.kind != CFI_AT_OFFSET || fp.value >= 0 || fp.value % word ||
-                             fp.value < lowest || fp.value < -UINT8_MAX * word))
+    if (row->cfa.kind == CFI_IS_EXPRESSION && !is_exact)
+        return condense_realigned(rules, pc, fp);
+    bool is_from_sp = row->cfa.value == native_machine.sp;
+    if (row->cfa.kind != CFI_IN_REGISTER || (!is_from_sp && row->cfa.value != native_machine.fp) ||
+        row->cfa_offset < 0)
         return rule_of_kind(RULE_WALKER);
-    rule depth = keeps_value(fp) ? 1 : (rule)(-fp.value / word);
-    return rule_of_kind(is_from_fp ? RULE_FROM_FP : RULE_FROM_SP) | (rule)row->cfa_offset |
-           depth << RULE_DEPTH_SHIFT | (keeps_value(fp) ? 0 : RULE_SAVES_FP);
+    if (!CALL_PUSHES_RETURN_ADDRESS && is_exact && is_from_sp && keeps_value(fp) &&
+        keeps_value(pc) && rules->entry.return_register == native_machine.link_register)
+        return with_offset(RULE_LEAF, row->cfa_offset);
+    return condense_saved(row, pc, fp, is_exact);
+}
+
+static rule signal_rule(uint64_t pc, cfi_row *storage)
+{
+    bool is_known = native_machine.signal_return_row(&self_space, pc, storage);
+    return with_offset(RULE_SIGNAL, is_known ? storage->cfa_offset : 0);
 }
 
 /* Apart, so that its large frame is on the stack only when it is needed. */
@@ -43,7 +91,8 @@ __attribute__((noinline)) static rule derive_rule(frame_address address)
     if (!walker_init(&walk, &self_space, &frame, address.is_exact))
         return rule_of_kind(RULE_INVALID);
     if (walk.where.address.is_signal_frame)
-        return rule_of_kind(address.is_exact ? RULE_WALKER : RULE_SIGNAL);
+        return address.is_exact ? rule_of_kind(RULE_WALKER)
+                                : signal_rule(address.value, &walk.rules.row);
     if (walk.kind == FRAME_OUTERMOST)
         return rule_of_kind(walk.where.address.is_exact == address.is_exact ? RULE_OUTERMOST
                                                                             : RULE_PLANTED);
@@ -52,17 +101,25 @@ __attribute__((noinline)) static rule derive_rule(frame_address address)
     return rule_of_kind(RULE_WALKER);
 }
 
+/* For code that can change unseen. An emulator's signal trampoline is such code. */
+__attribute__((noinline)) static rule passing_rule(frame_address address)
+{
+    cfi_row row;
+    bool is_signal =
+        !address.is_exact && native_machine.signal_return_row(&self_space, address.value, &row);
+    return is_signal ? with_offset(RULE_SIGNAL, row.cfa_offset) : rule_of_kind(RULE_WALKER);
+}
+
 rule rule_for(frame_address address)
 {
     cache *rules = address.is_exact ? &exact_rules : &return_rules;
-    rule known = cache_get(rules, address.value);
+    rule known = cache_get(rules, (uintptr_t)address.value);
     if (known && (!rule_load(known) || self_load_holds(rule_load(known), lookup_address(address))))
         return known;
     const module *loaded = self_space.module_at(&self_space, lookup_address(address));
-    /* Generated code can change unseen. */
-    if (!loaded || self_load_number(loaded) > UINT16_MAX)
-        return rule_of_kind(RULE_WALKER);
+    if (!loaded || self_load_number(loaded) > RULE_FIELD_MAX(RULE_LOAD_BITS))
+        return passing_rule(address);
     known = derive_rule(address) | (rule)self_load_number(loaded) << RULE_LOAD_SHIFT;
-    cache_put(rules, &process_arena, address.value, known);
+    cache_put(rules, &process_arena, (uintptr_t)address.value, known);
     return known;
 }

@@ -3,41 +3,61 @@
 #pragma once
 
 #include "base/cache.h"
+#include "unwind/arch/native.h"
 #include "unwind/stack.h"
 
 typedef enum rule_kind {
     RULE_FROM_SP = 1, /* the caller's stack pointer is this frame's plus the offset */
     RULE_FROM_FP,     /* ... or this frame's frame pointer plus the offset */
     RULE_OUTERMOST,
-    RULE_SIGNAL,  /* the stack pointer points at the ucontext_t of the interrupted code */
-    RULE_PLANTED, /* outermost, and no call precedes it */
-    RULE_WALKER,  /* only the general walker can go on */
-    RULE_INVALID, /* it cannot be a return address */
+    RULE_LEAF,      /* as RULE_FROM_SP, but the return address is still in the link register */
+    RULE_REALIGNED, /* the caller's stack pointer is saved at the offset below the frame pointer */
+    RULE_SIGNAL,    /* the interrupted code's mcontext_t is at the offset, unless that is 0 */
+    RULE_PLANTED,   /* outermost, and no call precedes it */
+    RULE_WALKER,    /* only the general walker can go on */
+    RULE_INVALID,   /* it cannot be a return address */
 } rule_kind;
 
 /* Packed by hand: compilers make slow code of bit fields that live in registers. Never 0. */
-typedef uint64_t rule;
+typedef uintptr_t rule;
 
-enum { RULE_DEPTH_SHIFT = 32, RULE_KIND_SHIFT = 40, RULE_LOAD_SHIFT = 44 };
-#define RULE_KIND_MASK ((rule)0xf << RULE_KIND_SHIFT)
-#define RULE_LOAD_MASK ((rule)UINT16_MAX << RULE_LOAD_SHIFT)
-#define RULE_SAVES_FP ((rule)1 << 63)
+enum {
+    RULE_KIND_BITS = 4,
+    RULE_DEPTH_SHIFT = RULE_OFFSET_BITS,
+    RULE_KIND_SHIFT = RULE_DEPTH_SHIFT + RULE_DEPTH_BITS,
+    RULE_LOAD_SHIFT = RULE_KIND_SHIFT + RULE_KIND_BITS,
+    RULE_SAVES_FP_SHIFT = sizeof(rule) * 8 - 1,
+};
+_Static_assert(RULE_LOAD_SHIFT + RULE_LOAD_BITS <= RULE_SAVES_FP_SHIFT, "a rule is one word");
+
+#define RULE_FIELD_MAX(bits) (((rule)1 << (bits)) - 1)
+#define RULE_KIND_MASK (RULE_FIELD_MAX(RULE_KIND_BITS) << RULE_KIND_SHIFT)
+#define RULE_LOAD_MASK (RULE_FIELD_MAX(RULE_LOAD_BITS) << RULE_LOAD_SHIFT)
+#define RULE_SAVES_FP ((rule)1 << RULE_SAVES_FP_SHIFT)
 
 static inline rule rule_of_kind(rule_kind kind)
 {
     return (rule)kind << RULE_KIND_SHIFT;
 }
 
-static inline uint32_t rule_offset(rule frame)
+static inline uintptr_t rule_offset(rule frame)
 {
-    return (uint32_t)frame;
+    return (frame & RULE_FIELD_MAX(RULE_OFFSET_BITS)) * RULE_OFFSET_UNIT;
 }
 
 /* How far below the caller's stack pointer a step reads: to the saved frame pointer if there is
  * one, else to the return address. */
 static inline uintptr_t rule_depth(rule frame)
 {
-    return (uint8_t)(frame >> RULE_DEPTH_SHIFT) * sizeof(uintptr_t);
+    return (frame >> RULE_DEPTH_SHIFT & RULE_FIELD_MAX(RULE_DEPTH_BITS)) * sizeof(uintptr_t);
+}
+
+/* Where the frame keeps its return address. */
+static inline uintptr_t return_slot(rule frame, uintptr_t caller_sp)
+{
+    if (CALL_PUSHES_RETURN_ADDRESS)
+        return caller_sp - sizeof(uintptr_t);
+    return caller_sp - rule_depth(frame) + (frame >> RULE_SAVES_FP_SHIFT) * sizeof(uintptr_t);
 }
 
 static inline rule_kind kind_of_rule(rule frame)
@@ -48,7 +68,7 @@ static inline rule_kind kind_of_rule(rule frame)
 /* The module's self_load_number. */
 static inline uint16_t rule_load(rule frame)
 {
-    return (uint16_t)(frame >> RULE_LOAD_SHIFT);
+    return (uint16_t)(frame >> RULE_LOAD_SHIFT & RULE_FIELD_MAX(RULE_LOAD_BITS));
 }
 
 /* By return address. A rule in here is stale unless its load is 0 or self_load_holds. */

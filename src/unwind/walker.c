@@ -16,12 +16,15 @@ static bool stop(walker *walk, walk_end end)
 static bool read_register(void *context, uint64_t number, uint64_t *value)
 {
     walker *walk = context;
-    if (!register_is_known(&walk->registers, number)) {
-        walk->lacks_register = true;
-        return false;
+    const machine *cpu = walk->space->machine;
+    if (register_is_known(&walk->registers, number)) {
+        *value = walk->registers.values[number];
+        return true;
     }
-    *value = walk->registers.values[number];
-    return true;
+    if (cpu->read_constant && cpu->read_constant(walk->space, number, value))
+        return true;
+    walk->lacks_register = true;
+    return false;
 }
 
 static bool read_memory(void *context, uint64_t address, void *out, size_t size)
@@ -64,6 +67,9 @@ static bool recover_register(walker *walk, unsigned number, uint64_t cfa, uint64
             *value = cfa;
             return true;
         }
+        if (number == walk->space->machine->link_register &&
+            number == walk->rules.entry.return_register)
+            return read_register(walk, number, value);
         /* Without tables there is no telling which registers the function has changed. */
         return walk->kind == FRAME_WITH_TABLES && (walk->space->machine->preserved >> number & 1) &&
                read_register(walk, number, value);
@@ -93,12 +99,14 @@ static bool recover_caller(walker *walk, registers *caller)
     if (!walker_cfa(walk, &cfa) ||
         !recover_register(walk, (unsigned)walk->rules.entry.return_register, cfa, &caller->pc))
         return false;
+    if (!walk->where.address.is_signal_frame)
+        caller->pc = plain_return_address(walk->space, caller->pc);
     for (unsigned number = 0; number < cpu->register_count; number++)
         if (number != walk->rules.entry.return_register &&
             recover_register(walk, number, cfa, &value))
             register_set(caller, number, value);
     /* Expressions for the PLT read the pc under this number. */
-    register_set(caller, (unsigned)walk->rules.entry.return_register, caller->pc);
+    register_set(caller, cpu->return_register, caller->pc);
     caller->fetch_failed = walk->where.address.is_signal_frame &&
                            cpu->signal_fetch_failed(walk->space, &walk->registers);
     return register_is_known(caller, cpu->sp);
@@ -136,6 +144,22 @@ static bool is_in_missing_code(space *process, const module *loaded, uint64_t pc
     return module_has_code_at(loaded, pc - 1) && !process->read(process, pc - 1, &instruction, 1);
 }
 
+/* AArch64 kernels have described their trampoline by the frame record, which leaves out the pc. */
+static bool has_full_rules(const frame_rules *rules)
+{
+    return rules->result == TABLE_FOUND &&
+           (!rules->entry.is_signal_frame || rules->row.cfa.kind == CFI_IS_EXPRESSION);
+}
+
+static void correct_rules(space *process, uint64_t pc, arrival *frame)
+{
+    const machine *cpu = process->machine;
+    frame_rules *rules = &frame->rules;
+    if (cpu->correct_row && rules->entry.return_register == cpu->link_register &&
+        !ends_the_stack(rules))
+        cpu->correct_row(process, frame->where.module->bias + rules->entry.start, pc, &rules->row);
+}
+
 static bool arrive(space *process, uint64_t pc, bool is_exact, arrival *frame)
 {
     frame_address *address = &frame->where.address;
@@ -153,8 +177,10 @@ static bool arrive(space *process, uint64_t pc, bool is_exact, arrival *frame)
         frame->is_planted = call == CALL_PLANTED || ends_the_stack(&frame->rules);
         if (!frame->is_planted && !is_signal_return(process, pc, frame))
             return is_in_missing_code(process, loaded, pc);
-    } else if (frame->rules.result != TABLE_FOUND) {
+    } else if (!has_full_rules(&frame->rules)) {
         is_signal_return(process, pc, frame);
+    } else if (!address->is_signal_frame) {
+        correct_rules(process, pc, frame);
     }
     address->is_exact = true;
     return true;

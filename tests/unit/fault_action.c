@@ -14,7 +14,7 @@ static void note_fault(int signal, siginfo_t *info, void *context)
 {
     reported =
         (fault){.signal = signal, .code = info->si_code, .address = (uintptr_t)info->si_addr};
-    fault_add_context(&reported, context);
+    reported.action = action_in_context(context);
     siglongjmp(recovery, 1);
 }
 

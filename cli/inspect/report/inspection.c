@@ -52,7 +52,6 @@ static void add_cause(report *facts, const inspection *subject, arena *memory)
 {
     fault event = first_fault(subject, facts->threads);
     event.space = &subject->foreign->space;
-    event.elf_machine = facts->machine->elf_machine;
     crash_cause cause = cause_of(&event);
     facts->signal = event.signal;
     facts->reason = allocated(arena_string(memory, cause.reason));

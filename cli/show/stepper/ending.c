@@ -50,7 +50,6 @@ static crash_cause find_cause(session *now)
     fault event = fault_of(info, program->thread.id);
     program->thread.registers.fetch_failed = is_failed_fetch(&event, &program->thread.registers);
     unwinding shared = {.foreign = &program->process.foreign, .values = now->values};
-    event.elf_machine = machine_of(now)->elf_machine;
     event.space = space_of(program);
     event.registers = &program->thread.registers;
     event.trace = resolve_thread(&shared, &program->thread, false).trace;

@@ -3,14 +3,16 @@
 
 #include "crash/cause.h"
 
-enum { X86_LONGEST_INSTRUCTION = 15 };
-
-/* For a fault of another process, where the kernel does not pass on its error code. An instruction
- * that both reads and writes one place counts as a write. */
+/* For a fault of which the kernel does not tell the kind. An instruction that both reads and writes
+ * one place counts as a write. */
 fault_action x86_action(bytes instruction, bool is_64_bit);
+fault_action aarch64_action(uint32_t instruction);
 
-/* Sets `elf_machine`, and `action` if the ucontext_t of this process tells it. */
-void fault_add_context(fault *event, const void *ucontext);
+/* The one of those that suits the space, on the instruction at `pc`. */
+fault_action action_of_instruction(space *process, uint64_t pc);
 
-/* Makes the system call that raised SIGSYS return ENOSYS. False if we do not know how. */
-bool fail_system_call(void *ucontext);
+/* What a ucontext_t of this process tells, which may be nothing. */
+fault_action action_in_context(const void *ucontext);
+
+/* Makes the system call that raised SIGSYS return ENOSYS. */
+void fail_system_call(void *ucontext);

@@ -1,42 +1,75 @@
 #include "crash/arch/arch.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <signal.h>
 #include <ucontext.h>
 
-#if defined(__x86_64__)
+#ifdef __aarch64__
 
-enum { PAGE_FAULT = 14, ERROR_WRITE = 1 << 1, ERROR_FETCH = 1 << 4 };
+/* The kernel's struct esr_context, one of the records that follow the registers. */
+typedef struct context_record {
+    uint32_t magic, size;
+    uint64_t syndrome;
+} context_record;
 
-void fault_add_context(fault *event, const void *ucontext)
+enum { SYNDROME_MAGIC = 0x45535201 };
+
+/* Of the exception syndrome register, ESR_EL1. */
+enum { CLASS_SHIFT = 26, CLASS_MASK = 0x3f, INSTRUCTION_ABORT = 0x20, DATA_ABORT = 0x24 };
+enum { IS_WRITE = 1 << 6, IS_CACHE_MAINTENANCE = 1 << 8 };
+
+/* 0 if the kernel gave none. */
+static uint64_t syndrome_of(const mcontext_t *saved)
 {
-    const greg_t *saved = ((const ucontext_t *)ucontext)->uc_mcontext.gregs;
-    event->elf_machine = EM_X86_64;
-    if (saved[REG_TRAPNO] == PAGE_FAULT)
-        event->action = saved[REG_ERR] & ERROR_FETCH   ? ACTION_FETCH
-                        : saved[REG_ERR] & ERROR_WRITE ? ACTION_WRITE
-                                                       : ACTION_READ;
+    const char *records = (const char *)saved->__reserved;
+    context_record record;
+    for (size_t at = 0; at <= sizeof saved->__reserved - sizeof record; at += record.size) {
+        memcpy(&record, records + at, sizeof record);
+        if (record.magic == SYNDROME_MAGIC)
+            return record.syndrome;
+        if (!record.size)
+            break;
+    }
+    return 0;
 }
 
-bool fail_system_call(void *ucontext)
+fault_action action_in_context(const void *ucontext)
 {
-    ((ucontext_t *)ucontext)->uc_mcontext.gregs[REG_RAX] = -ENOSYS;
-    return true;
+    uint64_t syndrome = syndrome_of(&((const ucontext_t *)ucontext)->uc_mcontext);
+    uint64_t class = syndrome >> CLASS_SHIFT & CLASS_MASK;
+    if (class == DATA_ABORT && !(syndrome & IS_CACHE_MAINTENANCE))
+        return syndrome & IS_WRITE ? ACTION_WRITE : ACTION_READ;
+    return class == INSTRUCTION_ABORT ? ACTION_FETCH : ACTION_UNKNOWN;
+}
+
+void fail_system_call(void *ucontext)
+{
+    ((ucontext_t *)ucontext)->uc_mcontext.regs[0] = (uint64_t)-ENOSYS;
 }
 
 #else
 
-void fault_add_context(fault *event, const void *ucontext)
+#ifdef __x86_64__
+enum { RESULT_REGISTER = REG_RAX };
+#else
+enum { RESULT_REGISTER = REG_EAX };
+#endif
+
+enum { PAGE_FAULT = 14, ERROR_WRITE = 1 << 1, ERROR_FETCH = 1 << 4 };
+
+fault_action action_in_context(const void *ucontext)
 {
-    (void)ucontext;
-    event->elf_machine = EM_NONE;
+    const greg_t *saved = ((const ucontext_t *)ucontext)->uc_mcontext.gregs;
+    if (saved[REG_TRAPNO] != PAGE_FAULT)
+        return ACTION_UNKNOWN;
+    if (saved[REG_ERR] & ERROR_FETCH)
+        return ACTION_FETCH;
+    return saved[REG_ERR] & ERROR_WRITE ? ACTION_WRITE : ACTION_READ;
 }
 
-bool fail_system_call(void *ucontext)
+void fail_system_call(void *ucontext)
 {
-    (void)ucontext;
-    return false;
+    ((ucontext_t *)ucontext)->uc_mcontext.gregs[RESULT_REGISTER] = -ENOSYS;
 }
 
 #endif

@@ -54,3 +54,52 @@ const machine i386_machine = {
     .signal_return_row = signal_return_row,
     .signal_fetch_failed = signal_fetch_failed,
 };
+
+#ifdef __i386__
+
+#include <ucontext.h>
+
+extern const machine native_machine __attribute__((alias("i386_machine")));
+
+registers registers_from_context(const void *ucontext)
+{
+    return x86_registers_from(&i386_machine, &saved_context,
+                              &((const ucontext_t *)ucontext)->uc_mcontext);
+}
+
+/* No instruction reads the pc. */
+__attribute__((naked)) static void address_after_call(void)
+{
+    __asm__("movl (%esp), %eax\n\tret");
+}
+
+__attribute__((noinline)) void
+with_own_registers(void (*use)(const registers *frame, void *context), void *context)
+{
+    registers frame;
+    memset(frame.values, 0, REGISTER_COUNT * sizeof *frame.values);
+    frame.known = native_machine.preserved | 1 << ESP;
+    frame.fetch_failed = false;
+    uintptr_t pc;
+    __asm__ volatile("movl %%ebx, 8*3(%1)\n\tmovl %%esp, 8*4(%1)\n\tmovl %%ebp, 8*5(%1)\n\t"
+                     "movl %%esi, 8*6(%1)\n\tmovl %%edi, 8*7(%1)\n\tcall *%2\n\tnop"
+                     : "=a"(pc)
+                     : "c"(frame.values), "d"(address_after_call)
+                     : "memory");
+    frame.pc = pc;
+    use(&frame, context);
+    __asm__ volatile(""); /* the frame must outlast the call */
+}
+
+void enter_landing_pad(const registers *frame, void *exception)
+{
+    /* The stack pointer comes last: from then on, a signal may overwrite `frame`. */
+    __asm__ volatile("movl 8*3(%0), %%ebx\n\tmovl 8*5(%0), %%ebp\n\tmovl 8*6(%0), %%esi\n\t"
+                     "movl 8*7(%0), %%edi\n\tmovl 8*4(%0), %%esp\n\txorl %%edx, %%edx\n\tjmp *%1"
+                     :
+                     : "d"(frame->values), "c"((uintptr_t)frame->pc), "a"(exception)
+                     : "memory");
+    __builtin_unreachable();
+}
+
+#endif

@@ -125,7 +125,8 @@ frame_setup x86_find_frame_setup(space *process, uint64_t floor, uint64_t pc)
             may_have_ended |= is_epilogue(code + at);
             if (is_frame_pointer_move(process, code, at) &&
                 memchr(code + at - before, PUSH_RBP, before))
-                return (frame_setup){end - size + at - is_64_bit(process), may_have_ended};
+                return (frame_setup){end - size + at - is_64_bit(process), may_have_ended,
+                                     2 * process->machine->word_size};
         }
         if (size < sizeof code)
             break;
@@ -142,21 +143,24 @@ int x86_pushes_in_stub(space *process, uint64_t pc)
         uint8_t size, pushes;
     } steps[] = {
         {"\xf3\x0f\x1e\xfa", 4, 0}, /* endbr64 */
+        {"\xf3\x0f\x1e\xfb", 4, 0}, /* endbr32 */
         {"\xf2", 1, 0},             /* bnd */
         {"\x41\xbb", 6, 0},         /* mov $n, %r11d */
         {"\x41\x53", 2, 1},         /* push %r11 */
         {"\x68", 5, 1},             /* push $n */
         {"\xff\x35", 6, 1},         /* push n(%rip) */
+        {"\xff\xb3", 6, 1},         /* push n(%ebx) */
         {"\xe9", 5, 0},             /* jmp n */
     };
     int to_come = 0;
     uint8_t code[8];
     for (size_t done = 0;
          done < COUNT_OF(steps) + 1 && process->read(process, pc, code, sizeof code); done++) {
-        if (memcmp(code, "\xff\x25", 2) == 0) { /* jmp *n(%rip) */
+        if (code[0] == 0xff && (code[1] == 0x25 || code[1] == 0xa3)) { /* jmp *n(%rip), *n(%ebx) */
             bool has_before = process->read(process, pc - 7, code, 7);
             const uint8_t *push = code + (code[6] != 0xf2 || code[0] != 0xff);
-            return (has_before && memcmp(push, "\xff\x35", 2) == 0 ? 2 : 0) - to_come;
+            bool follows_push = push[0] == 0xff && (push[1] == 0x35 || push[1] == 0xb3);
+            return (has_before && follows_push ? 2 : 0) - to_come;
         }
         size_t i = 0;
         while (i < COUNT_OF(steps) && memcmp(code, steps[i].start, strlen(steps[i].start)) != 0)

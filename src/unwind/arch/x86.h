@@ -25,6 +25,20 @@ void x86_context_row(const machine *cpu, const x86_context *layout, int32_t offs
 /* Whether the sigcontext at `address` is that of a failed instruction fetch. */
 bool x86_fetch_failed(space *process, const x86_context *layout, uint64_t address);
 
+/* The same context in this process. */
+static inline registers x86_registers_from(const machine *cpu, const x86_context *layout,
+                                           const void *sigcontext)
+{
+    typedef uintptr_t saved_word __attribute__((may_alias));
+    const saved_word *saved = sigcontext;
+    registers frame = {.pc = saved[layout->places[cpu->return_register]]};
+    frame.fetch_failed =
+        saved[layout->trap_number] == X86_PAGE_FAULT && saved[layout->fault_address] == frame.pc;
+    for (unsigned number = 0; number < cpu->register_count; number++)
+        register_set(&frame, number, saved[layout->places[number]]);
+    return frame;
+}
+
 /* `code` is a string literal. */
 #define X86_HAS_CODE(process, address, code) x86_has_code(process, address, code, sizeof(code) - 1)
 bool x86_has_code(space *process, uint64_t address, const char *code, size_t size);

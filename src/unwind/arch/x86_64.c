@@ -53,13 +53,8 @@ extern const machine native_machine __attribute__((alias("x86_64_machine")));
 
 registers registers_from_context(const void *ucontext)
 {
-    const greg_t *saved = ((const ucontext_t *)ucontext)->uc_mcontext.gregs;
-    registers frame = {.pc = (uint64_t)saved[REG_RIP],
-                       .fetch_failed =
-                           saved[REG_TRAPNO] == X86_PAGE_FAULT && saved[REG_CR2] == saved[REG_RIP]};
-    for (unsigned number = 0; number < REGISTER_COUNT; number++)
-        register_set(&frame, number, (uint64_t)saved[saved_context.places[number]]);
-    return frame;
+    return x86_registers_from(&x86_64_machine, &saved_context,
+                              &((const ucontext_t *)ucontext)->uc_mcontext);
 }
 
 __attribute__((noinline)) void

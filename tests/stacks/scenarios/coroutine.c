@@ -2,9 +2,10 @@
 // variant:
 // variant: -static
 // never: ^incomplete
-// frames: report < coroutine@started < *start_context@* < END
+// output(x86_64): ^#2 .*start_context
+// frames: report < coroutine@started < * < END
 // frames: report < main
-// frames: report < coroutine@resumed < *start_context@* < END
+// frames: report < coroutine@resumed < * < END
 #include "scenario.h"
 
 #include <ucontext.h>
