@@ -27,6 +27,7 @@ if(CAIRN_SANITIZE)
 endif()
 
 include(GNUInstallDirs)
+include(cmake/Libc.cmake)
 include(preload/crash/StaticFlags.cmake)
 include(preload/record/StaticFlags.cmake)
 include(cmake/BuildTree.cmake)

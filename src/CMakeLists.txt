@@ -6,9 +6,9 @@ add_library(cairn_objects OBJECT ${sources})
 target_include_directories(cairn_objects PUBLIC . ../include)
 set_target_properties(cairn_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION OFF)
-# Lazy binding and dynamic thread-local storage would enter the loader on the crash path.
+# Lazy binding would enter the loader on the crash path.
 target_compile_options(cairn_objects PRIVATE
-  -fno-plt -ftls-model=initial-exec -fno-lto -fasynchronous-unwind-tables
+  -fno-plt ${CAIRN_TLS_FLAGS} -fno-lto -fasynchronous-unwind-tables
   -ffunction-sections -fdata-sections)
 
 # The command that merges objects into one. Of the linkers, only bfd has all that this takes.
@@ -35,7 +35,8 @@ target_link_options(cairn PRIVATE
 # that they never collide with a program's own.
 add_custom_command(OUTPUT cairn.o
   COMMAND ${merge_objects} -o merged.o ${objects}
-  COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=cairn_* merged.o cairn.o
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=cairn_*
+          --keep-global-symbol=_dl_find_object merged.o cairn.o
   DEPENDS cairn_objects ${objects} BYPRODUCTS merged.o COMMAND_EXPAND_LISTS VERBATIM)
 add_library(cairn_static STATIC cairn.o)
 set_target_properties(cairn_static PROPERTIES OUTPUT_NAME cairn LINKER_LANGUAGE C)
@@ -45,6 +46,7 @@ target_link_options(cairn_static INTERFACE -pthread LINKER:--eh-frame-hdr)
 foreach(library IN ITEMS cairn cairn_static)
   add_library(cairn::${library} ALIAS ${library})
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_options(${library} INTERFACE ${CAIRN_LIBC_LINK_FLAGS})
   # Without it, a throw could not run the `cleanup` attributes in the frames that it leaves.
   target_compile_options(${library} INTERFACE $<$<COMPILE_LANGUAGE:C>:-fexceptions>)
 endforeach()

@@ -96,7 +96,10 @@ typedef struct cairn_guard_state_ {
 } cairn_guard_state_;
 
 CAIRN_API extern __thread cairn_guard_state_ cairn_guards_
-    __attribute__((tls_model("initial-exec")));
+#ifdef __GLIBC__ /* musl could not dlopen a library that used this faster model */
+    __attribute__((tls_model("initial-exec")))
+#endif
+    ;
 CAIRN_API extern int cairn_guard_limit_;
 
 /* None is declared noreturn, which would let compilers merge throws from different lines. */

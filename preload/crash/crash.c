@@ -168,15 +168,24 @@ static int begin_c11_thread(void *stack)
     return routine(argument);
 }
 
+static bool has_own_mask(const pthread_attr_t *attributes)
+{
+#ifdef PTHREAD_ATTR_NO_SIGMASK_NP
+    return attributes && pthread_attr_getsigmask_np(attributes, &(sigset_t){0}) == 0;
+#else
+    (void)attributes;
+    return false;
+#endif
+}
+
 int WRAPPER(pthread_create)(pthread_t *thread, const pthread_attr_t *attributes,
                             void *(*routine)(void *), void *argument)
 {
     thread_start *start = hooks.signal_stack_new();
     if (!start)
         return NEXT(pthread_create)(thread, attributes, routine, argument);
-    sigset_t own_mask;
-    bool inherits = !attributes || pthread_attr_getsigmask_np(attributes, &own_mask) != 0;
-    *start = (thread_start){{.posix = routine}, argument, inherits ? feigned_now().signals : 0};
+    uint64_t inherited = has_own_mask(attributes) ? 0 : feigned_now().signals;
+    *start = (thread_start){{.posix = routine}, argument, inherited};
     int error = NEXT(pthread_create)(thread, attributes, begin_posix_thread, start);
     if (error)
         hooks.signal_stack_free(start);

@@ -7,7 +7,7 @@
 #pragma once
 
 #include <limits.h>
-#include <linux/futex.h>
+#include "base/libc.h"
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,5 +1,7 @@
 #include "base/pages.h"
 
+#include "base/libc.h"
+
 #include <stdint.h>
 #include <sys/mman.h>
 
@@ -16,11 +18,9 @@ void *pages_alloc_filled(size_t size)
     void *pages = pages_alloc(size);
     if (pages && size >= HUGE_PAGE_SIZE)
         madvise(pages, size, MADV_HUGEPAGE);
-#ifdef MADV_POPULATE_WRITE
     /* One call is cheaper than a fault for each page. A damaged file may claim far more. */
     if (pages && size <= 8 * (size_t)HUGE_PAGE_SIZE)
         madvise(pages, size, MADV_POPULATE_WRITE);
-#endif
     return pages;
 }
 

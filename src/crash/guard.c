@@ -1,5 +1,6 @@
 #include "crash/guard.h"
 
+#include "base/libc.h"
 #include "base/other_stack.h"
 #include "base/pages.h"
 #include "crash/signal_stack.h"
@@ -61,7 +62,7 @@ static int create_timer(void)
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                              .sigev_signo = PRIVATE_SIGNAL,
                              .sigev_value.sival_ptr = &private_signal_mark,
-                             ._sigev_un._tid = gettid()};
+                             .sigev_notify_thread_id = gettid()};
     int timer;
     return syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) == 0 ? timer : -1;
 }

@@ -1,4 +1,5 @@
 /* The signal handlers: who reports, and what becomes of the signal afterwards. */
+#include "base/libc.h"
 #include "base/startup.h"
 #include "crash/arch/arch.h"
 #include "crash/guard.h"

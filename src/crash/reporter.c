@@ -1,5 +1,6 @@
 #include "crash/reporter.h"
 
+#include "base/libc.h"
 #include "crash/arch/arch.h"
 #include "crash/fingerprint.h"
 #include "crash/guard.h"
@@ -12,7 +13,6 @@
 #include "trace/trace.h"
 
 #include <sys/prctl.h>
-#include <sys/single_threaded.h>
 #include <time.h>
 #include <unistd.h>
 

@@ -1,6 +1,7 @@
 #include "crash/roster.h"
 
 #include "base/file.h"
+#include "base/libc.h"
 #include "base/writer.h"
 
 #include <dirent.h>
@@ -42,13 +43,13 @@ static void add_id(buffer *ids, uint64_t id)
 
 static int list_folder(int fd, void *ids)
 {
-    _Alignas(struct dirent64) char entries[4096];
-    for (ssize_t size; (size = getdents64(fd, entries, sizeof entries));) {
+    _Alignas(struct dirent) char entries[4096];
+    for (ssize_t size; (size = syscall(SYS_getdents64, fd, entries, sizeof entries));) {
         if (size < 0)
             return errno;
-        for (ssize_t at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
+        for (ssize_t at = 0; at < size; at += ((struct dirent *)(entries + at))->d_reclen) {
             uint64_t id = 0;
-            for (const char *digit = ((struct dirent64 *)(entries + at))->d_name;
+            for (const char *digit = ((struct dirent *)(entries + at))->d_name;
                  *digit >= '0' && *digit <= '9'; digit++)
                 id = id * 10 + (uint64_t)(*digit - '0');
             add_id(ids, id);

@@ -1,6 +1,7 @@
 #include "crash/signals.h"
 
 #include "base/file.h"
+#include "base/libc.h"
 #include "base/startup.h"
 
 #include <errno.h>
@@ -18,19 +19,19 @@ typedef struct kernel_action {
 
 char private_signal_mark;
 static bool is_under_qemu;
-static _Atomic(signal_handler *) our_handler, glibc_handler;
+static _Atomic(signal_handler *) our_handler, libc_handler;
 
 static void on_private_signal(int signal, siginfo_t *info, void *ucontext)
 {
     bool is_ours = info->si_code != SI_TKILL && info->si_value.sival_ptr == &private_signal_mark;
-    signal_handler *handler = is_ours ? our_handler : glibc_handler;
+    signal_handler *handler = is_ours ? our_handler : libc_handler;
     int saved_errno = errno;
     if (handler)
         handler(signal, info, ucontext);
     errno = saved_errno;
 }
 
-/* glibc sets its handler when the first thread is started, which may be after our last claim. */
+/* The C library sets its handler when it first needs it, which may be after our last claim. */
 void private_signal_claim(signal_handler *handler, int like)
 {
     kernel_action action = {0};
@@ -38,7 +39,7 @@ void private_signal_claim(signal_handler *handler, int like)
     syscall(SYS_rt_sigaction, PRIVATE_SIGNAL, NULL, &action, sizeof action.mask);
     if (action.handler == on_private_signal)
         return;
-    glibc_handler = action.flags & SA_SIGINFO ? action.handler : NULL;
+    libc_handler = action.flags & SA_SIGINFO ? action.handler : NULL;
     syscall(SYS_rt_sigaction, like, NULL, &action, sizeof action.mask);
     action.handler = on_private_signal;
     action.flags &= ~(unsigned long)(SA_RESETHAND | SA_NODEFER);

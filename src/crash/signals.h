@@ -14,13 +14,13 @@
      SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
 #define CRASH_SIGNALS (FAULT_SIGNALS | SIGNAL_BIT(SIGABRT))
 
-/* The signal that glibc keeps for setuid, which we share. A program cannot block it, wait for it or
- * use it, so it reaches every thread and takes nothing from the program. */
-enum { PRIVATE_SIGNAL = __SIGRTMIN + 1 };
+/* The signal that glibc keeps for setuid and musl for pthread_cancel, which we share. A program
+ * cannot block it, wait for it or use it, so it reaches every thread and takes nothing away. */
+enum { PRIVATE_SIGNAL = 33 };
 
 typedef void signal_handler(int signal, siginfo_t *info, void *ucontext);
 
-/* Makes `handler` get the private signals that carry private_signal_mark; glibc still gets its own.
+/* Makes `handler` get the private signals that carry private_signal_mark; libc still gets its own.
  * `like` is any signal whose handler was set with sigaction. */
 void private_signal_claim(signal_handler *handler, int like);
 extern char private_signal_mark;

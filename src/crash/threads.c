@@ -1,10 +1,10 @@
 #include "crash/threads.h"
 
+#include "base/libc.h"
 #include "base/sort.h"
 #include "crash/signals.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>

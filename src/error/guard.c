@@ -1,4 +1,5 @@
 /* The recursion limit, and the watch on the real stack. CAIRN_GUARD does the usual case itself. */
+#include "base/libc.h"
 #include "error/throw.h"
 #include "space/self_memory.h"
 
@@ -42,6 +43,9 @@ static memory_range thread_bounds(void)
     size_t size;
     pthread_attr_getstack(&attributes, &start, &size);
     pthread_attr_destroy(&attributes);
+    /* Of the first thread's stack, musl tells only how much has been used so far. */
+    if (IS_MUSL && gettid() == getpid() && (uintptr_t)pthread_self() < (uintptr_t)start)
+        return first_thread_bounds();
     return (memory_range){(uintptr_t)start, (uintptr_t)start + size};
 }
 

@@ -1,4 +1,5 @@
 /* An error and its causes, gathered for the formatter and sent where they are wanted. */
+#include "base/libc.h"
 #include "error/object.h"
 #include "error/reserve.h"
 #include "format/error_text.h"

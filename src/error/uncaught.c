@@ -1,5 +1,6 @@
 #include "error/uncaught.h"
 
+#include "base/libc.h"
 #include "error/chain.h"
 #include "error/object.h"
 #include "error/setting.h"

@@ -1,5 +1,6 @@
 #include "format/error_text.h"
 
+#include "base/libc.h"
 #include "format/escape.h"
 #include "format/json.h"
 #include "format/report.h"

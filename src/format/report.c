@@ -10,9 +10,13 @@ enum { SECONDS_PER_DAY = 24 * 60 * 60, DAYS_PER_400_YEARS = 146097 };
 
 void write_signal_name(writer *out, int signal)
 {
-    const char *name = sigabbrev_np(signal);
-    if (name)
-        write_format(out, "SIG%s", name);
+    /* Numbered alike on x86 and AArch64. musl has no sigabbrev_np. */
+    static const char names[][sizeof "STKFLT"] = {
+        "HUP",  "INT",  "QUIT", "ILL",    "TRAP",   "ABRT",  "BUS",  "FPE",  "KILL", "USR1", "SEGV",
+        "USR2", "PIPE", "ALRM", "TERM",   "STKFLT", "CHLD",  "CONT", "STOP", "TSTP", "TTIN", "TTOU",
+        "URG",  "XCPU", "XFSZ", "VTALRM", "PROF",   "WINCH", "POLL", "PWR",  "SYS"};
+    if (signal > 0 && signal <= (int)COUNT_OF(names))
+        write_format(out, "SIG%s", names[signal - 1]);
     else
         write_format(out, "signal %d", signal);
 }

@@ -1,6 +1,7 @@
 #include "format/report_file.h"
 
 #include "base/file.h"
+#include "base/libc.h"
 #include "format/escape.h"
 
 #include <cairn/crash.h>

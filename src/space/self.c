@@ -2,12 +2,9 @@
 
 #include "base/startup.h"
 #include "elf/elf.h"
+#include "space/loader.h"
 #include "space/self_memory.h"
 #include "space/self_module.h"
-
-#include <dlfcn.h>
-
-enum { MAX_MODULES = 65536 };
 
 static _Atomic(self_module *) newest_module; /* of all that were ever seen */
 static cache modules_by_link_map, modules_by_load_number;
@@ -80,24 +77,10 @@ static void read_segments(self_module *loaded)
     }
 }
 
-/* dlopen appends to the loader's list, so what precedes the loader itself came with the program. */
-static bool came_with_program(const struct link_map *wanted)
-{
-    struct dl_find_object loader;
-    if (_dl_find_object((void *)auxiliary_value(AT_BASE), &loader) != 0)
-        return false;
-    struct link_map map = {.l_prev = loader.dlfo_link_map};
-    for (size_t i = 0; i < MAX_MODULES && map.l_prev != wanted; i++)
-        if (!self_read((uintptr_t)map.l_prev, &map, sizeof map))
-            break;
-    return map.l_prev == wanted;
-}
-
 static bool is_program(const struct link_map *map)
 {
     struct dl_find_object program;
-    return _dl_find_object((void *)auxiliary_value(AT_ENTRY), &program) == 0 &&
-           program.dlfo_link_map == map;
+    return loader_find(auxiliary_value(AT_ENTRY), &program) && program.dlfo_link_map == map;
 }
 
 /* The names of libraries that dlopen loaded are on the heap, which may have been overwritten. */
@@ -118,7 +101,7 @@ static self_module *new_module(const struct dl_find_object *found)
     loaded->is_program = is_program(map);
     loaded->loader_start = (uintptr_t)found->dlfo_map_start;
     loaded->loader_end = (uintptr_t)found->dlfo_map_end;
-    loaded->load_number = loaded->is_program || came_with_program(map) ? 0 : ++loads;
+    loaded->load_number = loaded->is_program || loader_keeps(map) ? 0 : ++loads;
     read_headers(loaded);
     read_segments(loaded);
     if (!loaded->base.end || !self_module_find_file(loaded))
@@ -164,14 +147,13 @@ bool self_load_holds(uint32_t load_number, uint64_t address)
 {
     const self_module *known = (const self_module *)cache_get(&modules_by_load_number, load_number);
     struct dl_find_object found;
-    return known && _dl_find_object((void *)(uintptr_t)address, &found) == 0 &&
-           has_same_code(known, &found);
+    return known && loader_find(address, &found) && has_same_code(known, &found);
 }
 
 static module *module_at(space *self, uint64_t address)
 {
     struct dl_find_object found;
-    if (_dl_find_object((void *)(uintptr_t)address, &found) != 0)
+    if (!loader_find(address, &found))
         return NULL;
     uintptr_t key = (uintptr_t)found.dlfo_link_map;
     self_module *known = (self_module *)cache_get(&modules_by_link_map, key);
@@ -212,7 +194,7 @@ void self_each_module(void (*visit)(module *module, void *context), void *contex
 {
     struct dl_find_object found;
     module *program = module_at(&self_space, auxiliary_value(AT_ENTRY));
-    if (!program || _dl_find_object((void *)auxiliary_value(AT_ENTRY), &found) != 0)
+    if (!program || !loader_find(auxiliary_value(AT_ENTRY), &found))
         return;
     visit(program, context);
     struct link_map map = *found.dlfo_link_map;

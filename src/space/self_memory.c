@@ -1,10 +1,9 @@
 #include "space/self_memory.h"
 
+#include "base/libc.h"
 #include "base/startup.h"
 
 #include <errno.h>
-#include <linux/futex.h>
-#include <linux/mman.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>

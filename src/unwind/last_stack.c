@@ -1,5 +1,6 @@
 #include "unwind/last_stack.h"
 
+#include "base/libc.h"
 #include "base/pages.h"
 
 #include <errno.h>

@@ -1,9 +1,19 @@
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash disable=SC2034,SC2154
 # x86-64 with musl; see build.sh.
 
 TAGS='x86_64 x86 musl'
 ROWS=('gcc -O2' 'gcc -O0 -static')
 
+# Debian has the decompressors and the demangler for glibc only. Those archives ask nothing of it
+# that musl lacks, so they stand in for the ones that Alpine has.
+borrow_libraries() {
+    mkdir -p "$folder/borrowed"
+    ln -sf /usr/include/{libdeflate.h,zstd.h,zstd_errors.h,lzma.h,lzma,libiberty} "$folder/borrowed"
+    export CMAKE_LIBRARY_PATH=/usr/lib/x86_64-linux-gnu
+    LIBRARY_FLAGS="-idirafter $folder/borrowed"
+}
+
 make_stand_ins() {
-    stand_in gcc musl-gcc
+    stand_in gcc "$here/musl-gcc"
+    borrow_libraries
 }
