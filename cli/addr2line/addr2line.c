@@ -2,6 +2,7 @@
 
 #include "addr2line/answer.h"
 #include "binary/findings.h"
+#include "io/byte_order_mark.h"
 #include "io/message.h"
 #include "io/output.h"
 #include "symbols/names.h"
@@ -127,7 +128,6 @@ static size_t read_more(char *room, size_t size)
 
 static void answer_lines(session *self)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     static char text[2 * MAX_LINE_SIZE + 1];
     size_t size = 0;
     for (bool is_last = false; !is_last;) {
@@ -139,7 +139,7 @@ static void answer_lines(session *self)
         char *line = text;
         for (char *end; (end = memchr(line, '\n', (size_t)(text + size - line))); line = end + 1) {
             *end = '\0';
-            answer(self, line + (strncmp(line, byte_order_mark, 3) == 0 ? 3 : 0));
+            answer(self, line + byte_order_mark_size(line));
         }
         size -= (size_t)(line - text);
         size = size < MAX_LINE_SIZE ? size : MAX_LINE_SIZE;

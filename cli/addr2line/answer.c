@@ -36,7 +36,7 @@ static const char *demangle(answerer *self, const char *name)
     demangling how = is_unlimited ? DEMANGLE_ANY_LENGTH : DEMANGLE_SIGNATURE;
     if (write_demangled(&out, bare, how)) {
         write_string(&out, version);
-        name = allocated(arena_string(binary_memory(self->program), writer_text(&out)));
+        name = string_in(binary_memory(self->program), writer_text(&out));
     }
     writer_deinit(&out);
     free(bare);
@@ -105,9 +105,8 @@ static const char *scope_name(const answerer *self, const code_place *place,
     const char *symbol = symbol_name_at(self, address);
     if (!symbol || !function.name)
         return symbol ? symbol : function.name;
-    bool is_alias =
-        !is_mangled(symbol) && (strncmp(symbol, function.name, strlen(function.name)) != 0 ||
-                                strstr(symbol, ".localalias"));
+    bool is_alias = !is_mangled(symbol) &&
+                    (!has_prefix(symbol, function.name) || strstr(symbol, ".localalias"));
     return is_alias ? function.name : symbol;
 }
 

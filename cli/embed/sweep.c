@@ -32,8 +32,7 @@ landmark_list find_landmarks(binary *debug)
         const symbol_table *table = binary_symbols(debug, source);
         add_symbols(&found, table ? table->file : NULL, table);
     }
-    if (!sort_by_key(found.items, found.count, sizeof *found.items))
-        allocated(NULL);
+    LIST_SORT_BY_KEY(found);
     return found;
 }
 

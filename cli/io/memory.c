@@ -39,10 +39,8 @@ void *move_into(arena *memory, void *items, size_t size)
     return kept;
 }
 
-void *make_room(void *items, size_t count, size_t *capacity, size_t item_size)
+void *grow_items(void *items, size_t count, size_t *capacity, size_t item_size)
 {
-    if (count < *capacity)
-        return items;
     *capacity = count ? 2 * count : 8;
     return allocated(reallocarray(items, *capacity, item_size));
 }

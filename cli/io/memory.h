@@ -73,15 +73,15 @@ typedef LIST_OF(const char *) string_list;
 #define LIST_ITEM_SIZE(list) sizeof(__typeof__(*(list).items))
 
 /* May move its items. */
-#define LIST_ADD(list, ...)                                                              \
-    ((list).count >= (list).capacity                                                     \
-         ? (void)((list).items = make_room((list).items, (list).count, &(list).capacity, \
-                                           LIST_ITEM_SIZE(list)))                        \
-         : (void)0,                                                                      \
+#define LIST_ADD(list, ...)                                                               \
+    ((list).count >= (list).capacity                                                      \
+         ? (void)((list).items = grow_items((list).items, (list).count, &(list).capacity, \
+                                            LIST_ITEM_SIZE(list)))                        \
+         : (void)0,                                                                       \
      (list).items[(list).count++] = (__VA_ARGS__))
 
-__attribute__((returns_nonnull)) void *make_room(void *items, size_t count, size_t *capacity,
-                                                 size_t item_size);
+__attribute__((returns_nonnull)) void *grow_items(void *items, size_t count, size_t *capacity,
+                                                  size_t item_size);
 
 /* Releases the list, and gives a copy of its items that lasts as long as the arena. */
 #define LIST_FINISH_IN(memory, list) \

@@ -1,6 +1,5 @@
 #include "io/output.h"
 
-#include "base/file.h"
 #include "io/memory.h"
 #include "io/message.h"
 
@@ -15,7 +14,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-enum { BUFFER_SIZE = 64 * 1024, MAX_LINKS = 40, KILLED_BY = 128 };
+enum { BUFFER_SIZE = 64 * 1024, MAX_SIGNATURE_SIZE = 64, MAX_LINKS = 40, KILLED_BY = 128 };
 
 static char standard_storage[BUFFER_SIZE];
 static writer standard = {.text = standard_storage, .capacity = BUFFER_SIZE, .fd = STDOUT_FILENO};
@@ -123,33 +122,39 @@ static int open_output(output_file *file)
     return open_temporary(file, S_IRUSR | S_IWUSR);
 }
 
+static bool is_standard(const char *name)
+{
+    return !name || strcmp(name, "-") == 0;
+}
+
 void protect_input(const char *name, const char *input)
 {
     struct stat in, out;
-    if (name && input && strcmp(name, "-") != 0 && stat(name, &out) == 0 && S_ISREG(out.st_mode) &&
+    if (input && !is_standard(name) && stat(name, &out) == 0 && S_ISREG(out.st_mode) &&
         stat(input, &in) == 0 && is_same_file(&in, &out))
         fail("%s is an input: name another file with -o", name);
 }
 
-bool holds_something_else(const char *name, const char *signature)
+void protect_other_content(const char *name, const char *signature, const char *kind)
 {
-    mapped_file old;
-    int error = mapped_file_init(&old, name);
-    if (error)
-        return error == EACCES && file_version_of(name).size > 0;
-    size_t size = old.content.size;
-    bool is_ours =
-        size >= strlen(signature) && memcmp(old.content.data, signature, strlen(signature)) == 0;
-    mapped_file_deinit(&old);
-    return size > 0 && !is_ours;
+    struct stat old;
+    if (is_standard(name) || stat(name, &old) != 0 || !S_ISREG(old.st_mode) || old.st_size == 0)
+        return;
+    char start[MAX_SIGNATURE_SIZE + 1] = "";
+    int fd = open(name, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || read(fd, start, MAX_SIGNATURE_SIZE) < 0)
+        fail("cannot tell whether %s is %s: %s", name, kind, strerror(errno));
+    close(fd);
+    if (!has_prefix(start, signature))
+        fail("%s is not %s, so it is left alone: remove it, or name another file with -o", name,
+             kind);
 }
 
 output_file *output_file_open(const char *name)
 {
-    bool is_standard = !name || strcmp(name, "-") == 0;
     output_file *file = allocate(1, sizeof *file + BUFFER_SIZE);
-    file->name = is_standard ? "standard output" : name;
-    int fd = is_standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open_output(file);
+    file->name = is_standard(name) ? "standard output" : name;
+    int fd = is_standard(name) ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open_output(file);
     if (fd < 0)
         fail("cannot write %s: %s", file->name, strerror(errno));
     file->out = writer_to_fd(fd, (char *)(file + 1), BUFFER_SIZE);

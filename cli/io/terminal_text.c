@@ -95,12 +95,7 @@ char *printable(const char *text, size_t width)
 
 void write_paragraph(writer *out, const char *format, ...)
 {
-    char *raw;
-    va_list arguments;
-    va_start(arguments, format);
-    int size = vasprintf(&raw, format, arguments);
-    va_end(arguments);
-    char *text = printable(allocated(size < 0 ? NULL : raw), SIZE_MAX);
+    char *raw = NEW_FORMATTED(format), *text = printable(raw, SIZE_MAX);
     size_t first = strspn(text, " "), indent = first;
     for (const char *rest = text + first; *rest; indent = first + 2) {
         size_t length = bytes_within(rest, output_width() - indent);

@@ -5,7 +5,9 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,7 +38,8 @@ void name_program(char *name)
     given_name = name;
 }
 
-int exec_program(char **words)
+/* Becomes the program, or returns the errno. */
+static int exec_program(char **words)
 {
     if (inherited.is_saved) {
         signal(SIGCHLD, inherited.on_child);
@@ -48,7 +51,7 @@ int exec_program(char **words)
     return errno;
 }
 
-void fail_to_run(const char *name, int error)
+static _Noreturn void fail_to_run(const char *name, int error)
 {
     struct stat file;
     bool is_here = stat(name, &file) == 0, is_path = strchr(name, '/') != NULL;
@@ -61,6 +64,45 @@ void fail_to_run(const char *name, int error)
     if (error == EACCES && is_path && is_here && S_ISDIR(file.st_mode))
         error = EISDIR;
     fail("cannot run %s: %s", name, strerror(error));
+}
+
+waiting_program fork_program(char **words)
+{
+    int ends[2];
+    int pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
+    if (pid < 0)
+        fail("cannot start %s: %s", words[0], strerror(errno));
+    close(ends[pid != 0]);
+    int line = ends[pid == 0];
+    if (pid)
+        return (waiting_program){words[0], pid, line};
+    char go;
+    if (read(line, &go, 1) == 1) {
+        int error = exec_program(words);
+        send(line, &error, sizeof error, MSG_NOSIGNAL);
+    }
+    _exit(EXIT_FAILURE);
+}
+
+void let_program_go(waiting_program child)
+{
+    send(child.line, "", 1, MSG_NOSIGNAL);
+}
+
+void check_execution(waiting_program child)
+{
+    int error;
+    if (read(child.line, &error, sizeof error) == sizeof error)
+        fail_to_run(child.name, error);
+    close(child.line);
+}
+
+int start_program(char **words)
+{
+    waiting_program child = fork_program(words);
+    let_program_go(child);
+    check_execution(child);
+    return child.pid;
 }
 
 int exit_status_of(int wait_status)

@@ -1,17 +1,27 @@
 /* Running the user's program so that it cannot tell that cairn came first. */
 #pragma once
 
-/* Blocks every signal, and makes sure that children can be waited for. exec_program undoes it. */
+/* Blocks every signal, and makes sure that children can be waited for. The program starts without
+ * either. */
 void hold_back_signals(void);
 
-/* exec_program will pass this as argv[0], in place of the program's path. */
+/* The program will get this as argv[0], in place of its path. */
 void name_program(char *name);
 
-/* For a forked child: becomes the program, which is looked for in PATH. Returns the errno. */
-int exec_program(char **words);
+/* Looks for it in PATH, and returns its process ID. If it cannot be run, ends the command with the
+ * cause and remedy. */
+int start_program(char **words);
 
-/* Ends the command with the cause and remedy for that errno. */
-_Noreturn void fail_to_run(const char *name, int error);
+/* The same in three steps, for a tracer that has work to do between them. */
+typedef struct waiting_program {
+    const char *name;
+    int pid;
+    int line; /* carries a byte that lets it go, and back an errno if it cannot execute */
+} waiting_program;
+
+waiting_program fork_program(char **words);
+void let_program_go(waiting_program child);
+void check_execution(waiting_program child);
 
 /* From waitpid's status: the program's own, or 128 + N for signal N. */
 int exit_status_of(int wait_status);

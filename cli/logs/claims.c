@@ -89,8 +89,7 @@ static void claim_each_listed(log_trace *trace, log_line *home, frame_listing li
 {
     for (size_t i = 0; i < list.count; i++)
         list.items[i].key = listed_key(list.items[i].listed, trace->style);
-    if (!sort_by_key(list.items, list.count, sizeof(keyed_frame)))
-        fail_out_of_memory();
+    LIST_SORT_BY_KEY(list);
     for (size_t i = 0; i < trace->lines.count; i++) {
         log_line *line = trace->lines.items[i];
         if (!is_in_module(line, home))

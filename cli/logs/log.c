@@ -1,5 +1,6 @@
 #include "logs/log.h"
 
+#include "io/byte_order_mark.h"
 #include "io/clock.h"
 #include "io/message.h"
 #include "io/output.h"
@@ -22,8 +23,6 @@ enum {
     MAX_QUOTING = 2, /* a JSON logger's line in Docker's file */
     TICK_MS = 50,
 };
-
-static const char byte_order_mark[] = "\xef\xbb\xbf";
 
 typedef struct log_copy {
     int fd;
@@ -157,7 +156,7 @@ static bool take_quoted_traces(log_copy *copy, span text, size_t ending_size)
 
 static void take_line(log_copy *copy, span text, size_t ending_size)
 {
-    take_start(&text, byte_order_mark);
+    take_start(&text, BYTE_ORDER_MARK);
     if (text.size <= MAX_JSON_LINE && memchr(text.text, '"', text.size) &&
         span_find(text, JSON_REPORT_MARK)) {
         take_json_line(copy, text);

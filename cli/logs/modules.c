@@ -54,10 +54,10 @@ static log_module *known_module(const log_module *like)
 
 static log_module *add_module(const log_module *like)
 {
-    log_module *home = allocated(arena_copy(&memory, like, sizeof *like));
+    log_module *home = copy_in(&memory, like, sizeof *like);
     home->loaded.space = &log_space;
-    home->loaded.path = allocated(arena_string(&memory, like->loaded.path));
-    home->logged_id = allocated(arena_string(&memory, like->logged_id));
+    home->loaded.path = string_in(&memory, like->loaded.path);
+    home->logged_id = string_in(&memory, like->logged_id);
     allocated(tsearch(home, &tree, compare_modules));
     module_count++;
     return home;
@@ -66,7 +66,7 @@ static log_module *add_module(const log_module *like)
 static bytes parse_build_id(const char *hex)
 {
     size_t size = strlen(hex) / 2;
-    uint8_t *id = allocated(arena_alloc(&memory, size + 1));
+    uint8_t *id = allocate_in(&memory, 1, size + 1);
     for (size_t i = 0; i < size; i++) {
         uint64_t byte = 0;
         take_number(&(span){hex + 2 * i, 2}, "", 16, &byte);

@@ -27,8 +27,7 @@ void check_page_can_be_written(const char *name)
     if (!*show_bundle)
         fail("this cairn was built without its pages, which need Node.js and npm: run `npm ci` (or "
              "`make`) in its source folder, then build again. show --text and --json need neither");
-    if (strcmp(name, "-") != 0 && holds_something_else(name, signature))
-        fail("%s is not a page that cairn wrote: remove it, or name another file with -o", name);
+    protect_other_content(name, signature, "a page that cairn wrote");
 }
 
 static void write_title(writer *out, const char *title)

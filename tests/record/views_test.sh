@@ -133,6 +133,8 @@ test_pictures() {
     expect_status 2
     run env PATH="$BUILD_DIR/bin" cairn graph -o none.svg
     expect_match stderr 'cannot run dot.*install Graphviz'
+    succeed env --ignore-signal=CHLD cairn graph --format svg
+    expect_match stdout '</svg>'
     [[ ! -e none.svg ]]
     run cairn graph --format dot -o cairn.rec
     expect_match stderr 'is an input'

@@ -1,7 +1,6 @@
 /* See "Callgrind Format Specification" in valgrind's manual. */
 #include "calls/export/export.h"
 
-#include "base/sort.h"
 #include "calls/sums/profile.h"
 #include "format/escape.h"
 
@@ -42,11 +41,10 @@ void export_callgrind(writer *out, recording *run)
 {
     profile sums;
     profile_init(&sums, run);
-    edge_by_caller *edges = allocate(sums.edges.count, sizeof *edges);
+    LIST_OF(edge_by_caller) edges = {0};
     for (size_t i = 0; i < sums.edges.count; i++)
-        edges[i] = (edge_by_caller){sums.edges.items[i].caller, &sums.edges.items[i]};
-    if (!sort_by_key(edges, sums.edges.count, sizeof *edges))
-        allocated(NULL);
+        LIST_ADD(edges, (edge_by_caller){sums.edges.items[i].caller, &sums.edges.items[i]});
+    LIST_SORT_BY_KEY(edges);
     write_head(out, &sums);
     size_t next = 0;
     for (uint32_t i = 0; i < run->functions.count; i++) {
@@ -56,8 +54,8 @@ void export_callgrind(writer *out, recording *run)
         write_char(out, '\n');
         write_place(out, run, i, "");
         write_cost(out, line, sums.functions[i].self);
-        for (; next < sums.edges.count && edges[next].caller == i; next++) {
-            const call_edge *edge = edges[next].edge;
+        for (; next < edges.count && edges.items[next].caller == i; next++) {
+            const call_edge *edge = edges.items[next].edge;
             /* Readers would take the cost of no calls for the caller's own. */
             if (!edge->calls)
                 continue;
@@ -67,6 +65,6 @@ void export_callgrind(writer *out, recording *run)
             write_cost(out, line, edge->total);
         }
     }
-    free(edges);
+    free(edges.items);
     profile_deinit(&sums);
 }

@@ -26,7 +26,7 @@ static inline void pair_map_put(pair_map *map, uint32_t first, uint32_t second, 
 {
     cache_put(&map->entries, &map->memory, pair_key(first, second), value);
     if (!pair_map_get(map, first, second))
-        allocated(NULL);
+        fail_out_of_memory();
 }
 
 static inline void pair_map_deinit(pair_map *map)

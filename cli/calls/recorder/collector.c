@@ -1,6 +1,5 @@
 #include "calls/recorder/collector.h"
 
-#include "base/sort.h"
 #include "io/clock.h"
 #include "io/message.h"
 #include "record/arch/processor.h"
@@ -146,8 +145,7 @@ static void find_pending(collector *sink, bool calls_roll)
         chunk.is_dead = calls_roll && !(state & CHUNK_SEALED) && has_ended(head);
         LIST_ADD(sink->pending, chunk);
     }
-    if (!sort_by_key(sink->pending.items, sink->pending.count, sizeof(pending_chunk)))
-        allocated(NULL);
+    LIST_SORT_BY_KEY(sink->pending);
     for (size_t i = 0; i < sink->pending.count; i++) {
         pending_chunk *chunk = &sink->pending.items[i];
         measure(&shared->chunks[chunk->index], chunk);

@@ -32,7 +32,7 @@ static char *library_folder(void)
 static void set_variable(const char *name, char *value)
 {
     if (setenv(name, value, true) != 0)
-        allocated(NULL);
+        fail_out_of_memory();
     free(value);
 }
 
@@ -70,18 +70,7 @@ pid_t launch_recorded(char **words, const collector *sink)
 {
     preload_hooks();
     set_variable(CHANNEL_VARIABLE, new_string("%d:%" PRIu64, sink->id, sink->shared->token));
-    int report[2], error;
-    pid_t program = pipe2(report, O_CLOEXEC) == 0 ? fork() : -1;
-    if (program < 0)
-        fail_to_run(words[0], errno);
-    if (!program) {
-        error = exec_program(words);
-        _exit(write(report[1], &error, sizeof error) < 0);
-    }
-    close(report[1]);
-    if (read(report[0], &error, sizeof error) > 0)
-        fail_to_run(words[0], error);
-    close(report[0]);
+    pid_t program = start_program(words);
     /* So that the program's pipes end when it closes them. */
     close(STDIN_FILENO);
     close(STDOUT_FILENO);

@@ -7,26 +7,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 enum { MAX_NUMBER_SIZE = 10, END_BLOCK_ROOM = sizeof(block_head) + 1 + MAX_NUMBER_SIZE };
-
-static void refuse_other_file(const char *path)
-{
-    struct stat old;
-    if (stat(path, &old) != 0 || !S_ISREG(old.st_mode) || old.st_size == 0)
-        return;
-    file_head head = {0};
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0 || read(fd, &head, sizeof head) < 0)
-        fail("cannot tell whether %s is a recording: %s", path, strerror(errno));
-    close(fd);
-    if (memcmp(head.magic, RECORDING_MAGIC, sizeof head.magic) != 0)
-        fail("%s is not a recording, so it is left alone: remove it, or name another file with -o",
-             path);
-}
 
 static void stop(recording_file *file)
 {
@@ -56,7 +40,7 @@ static void write_parts(recording_file *file, struct iovec *parts, int count)
 
 void recording_file_open(recording_file *file, const char *path, uint64_t max_size)
 {
-    refuse_other_file(path);
+    protect_other_content(path, RECORDING_MAGIC, "a recording");
     *file = (recording_file){path, output_file_open(path), .max_size = max_size};
     file->fd = fcntl(file->unplaced->out.fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     file_head head = {.version = RECORDING_VERSION};

@@ -56,8 +56,7 @@ static comparison compare(const profile *before, const profile *after, uint64_t 
     for (size_t i = 0; i < matches.count; i++)
         add_pair(&both, matches.items[i].sides[0], matches.items[i].sides[1]);
     free(matches.items);
-    if (both.pairs.count)
-        qsort(both.pairs.items, both.pairs.count, sizeof(function_pair), most_changed_first);
+    LIST_SORT(both.pairs, most_changed_first);
     both.listed = top && top < both.pairs.count ? top : both.pairs.count;
     return both;
 }

@@ -2,10 +2,11 @@
 
 #include "io/message.h"
 #include "io/terminal_text.h"
+#include "launch/tool.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <spawn.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -175,18 +176,11 @@ void draw_graph(int fd, const char *format, const profile *sums, const graph_set
         write_graph(&source, sums, settings);
     if (source.fd < 0 || !writer_flush(&source) || lseek(source.fd, 0, SEEK_SET) != 0)
         fail("cannot pass the graph to dot: %s", strerror(source.error ?: errno));
-    posix_spawn_file_actions_t streams;
-    posix_spawn_file_actions_init(&streams);
-    posix_spawn_file_actions_adddup2(&streams, source.fd, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&streams, fd, STDOUT_FILENO);
-    pid_t dot;
-    int status, error = posix_spawnp(&dot, "dot", &streams, NULL,
-                                     (char *[]){"dot", "-T", (char *)format, NULL}, environ);
+    int status,
+        error = run_tool((char *[]){"dot", "-T", (char *)format, NULL}, source.fd, fd, &status);
     if (error)
         fail("cannot run dot: %s; install Graphviz, or ask for DOT", strerror(error));
-    if (waitpid(dot, &status, 0) < 0 ||
-        (status && !(WIFSIGNALED(status) && WTERMSIG(status) == SIGPIPE)))
+    if (status && !(WIFSIGNALED(status) && WTERMSIG(status) == SIGPIPE))
         fail("dot could not draw the graph");
-    posix_spawn_file_actions_destroy(&streams);
     close(source.fd);
 }

@@ -88,9 +88,6 @@ void outline_close(call_outline *tree, uint32_t index, const call *frame, uint32
     shape = mix(0, shape);
     while (tree->entries.count && tree->entries.items[tree->entries.count - 1].start > index)
         shape = mix(shape, tree->entries.items[--tree->entries.count].shape);
-    if (tree->entries.count == tree->entries.capacity)
-        tree->entries.items = make_room(tree->entries.items, tree->entries.count,
-                                        &tree->entries.capacity, sizeof(outline_entry));
-    tree->entries.items[tree->entries.count++] = (outline_entry){.shape = shape, .start = index};
+    LIST_ADD(tree->entries, (outline_entry){.shape = shape, .start = index});
     fold(tree, first_sibling);
 }

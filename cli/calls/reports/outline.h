@@ -32,12 +32,10 @@ typedef struct call_outline {
 /* Adds a call that is under way, and returns its index. */
 static inline uint32_t outline_open(call_outline *tree, const call *frame)
 {
-    if (tree->nodes.count == tree->nodes.capacity)
-        tree->nodes.items = make_room(tree->nodes.items, tree->nodes.count, &tree->nodes.capacity,
-                                      sizeof(outline_node));
-    tree->nodes.items[tree->nodes.count] = (outline_node){
-        .function = frame->function, .is_resumed = frame->is_resumed, .is_open = true};
-    return (uint32_t)tree->nodes.count++;
+    LIST_ADD(tree->nodes, (outline_node){.function = frame->function,
+                                         .is_resumed = frame->is_resumed,
+                                         .is_open = true});
+    return (uint32_t)tree->nodes.count - 1;
 }
 
 /* Ends the call at `index`. Unless `folds` is false, it is folded into its siblings: those from the

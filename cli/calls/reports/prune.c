@@ -100,8 +100,7 @@ static void choose_edges(const profile *sums, candidate *all, size_t limit, grap
         if (part->has_function[edge->caller] && part->has_function[edge->callee])
             LIST_ADD(edges, edge);
     }
-    if (edges.count)
-        qsort(edges.items, edges.count, sizeof(call_edge *), heaviest_first);
+    LIST_SORT(edges, heaviest_first);
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; i < edges.count; i++) {
             const call_edge *edge = edges.items[i];

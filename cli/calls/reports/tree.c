@@ -3,7 +3,6 @@
  * pass has found their times. */
 #include "calls/reports/tree.h"
 
-#include "base/sort.h"
 #include "calls/model/progress.h"
 #include "calls/model/replay.h"
 #include "calls/model/selection.h"
@@ -153,8 +152,6 @@ static void print_outline(tree_printer *tree, size_t level)
         print_line(tree, &node, level + tree->ends.count, repeats);
         if (node.is_open)
             level++;
-        else if (node.size && tree->ends.count < tree->ends.capacity)
-            tree->ends.items[tree->ends.count++] = i + node.size;
         else if (node.size)
             LIST_ADD(tree->ends, i + node.size);
     }
@@ -209,14 +206,11 @@ INLINE void enter(void *context, call *frame)
     if (tree->outline.nodes.count >= WINDOW &&
         (!tree->open.count || tree->open.items[tree->open.count - 1].long_call))
         empty_outline(tree);
-    if (tree->open.count == tree->open.capacity)
-        tree->open.items =
-            make_room(tree->open.items, tree->open.count, &tree->open.capacity, sizeof(open_call));
     bool is_long = tree->long_calls_seen < tree->long_calls.count &&
                    tree->long_calls.items[tree->long_calls_seen].entry == tree->entries;
     tree->entries++;
-    tree->open.items[tree->open.count++] = (open_call){
-        outline_open(&tree->outline, frame), is_long ? (uint32_t)++tree->long_calls_seen : 0};
+    LIST_ADD(tree->open, (open_call){outline_open(&tree->outline, frame),
+                                     is_long ? (uint32_t)++tree->long_calls_seen : 0});
 }
 
 INLINE void leave(void *context, call *frame)
@@ -239,8 +233,7 @@ static void print_thread(tree_printer *tree, recording *run, const recorded_thre
     tree->unannounced = run->threads.count > 1 ? thread : NULL;
     tree->entries = tree->long_calls.count = tree->long_calls_seen = 0;
     replay_thread_inline(run, thread, (call_visitor){count_entry, note_long_call, NULL}, tree);
-    if (!sort_by_key(tree->long_calls.items, tree->long_calls.count, sizeof(long_call)))
-        allocated(NULL);
+    LIST_SORT_BY_KEY(tree->long_calls);
     clear_progress();
     run->shows_progress = leaves_terminal_free(STDOUT_FILENO);
     tree->entries = 0;

@@ -92,8 +92,7 @@ static void read_further_sets(stopped_thread *thread, arena *memory)
     for (const uint32_t *type = further_set_types(thread->machine); *type; type++) {
         size_t size = read_set(thread->id, *type, set, sizeof set);
         if (size)
-            decode_further_set(*type, (bytes){allocated(arena_copy(memory, set, size)), size},
-                               thread);
+            decode_further_set(*type, (bytes){copy_in(memory, set, size), size}, thread);
     }
 }
 

@@ -22,6 +22,12 @@ typedef struct tracee_stop {
     int status; /* waitpid's */
 } tracee_stop;
 
+/* For a thread that is traced with PTRACE_O_TRACESYSGOOD. */
+static inline bool is_system_call_stop(const tracee_stop *stop)
+{
+    return stop->kind == TRACEE_SIGNALLED && stop->signal == (SIGTRAP | 0x80);
+}
+
 /* Takes the next stop or end of thread `id`, or of any with -1. False if there is none, or with
  * WNOHANG none yet. */
 bool next_stop(int id, int flags, tracee_stop *stop);

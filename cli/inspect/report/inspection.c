@@ -54,7 +54,7 @@ static void add_cause(report *facts, const inspection *subject, arena *memory)
     event.space = &subject->foreign->space;
     crash_cause cause = cause_of(&event);
     facts->signal = event.signal;
-    facts->reason = allocated(arena_string(memory, cause.reason));
+    facts->reason = string_in(memory, cause.reason);
     facts->has_address = cause.has_address;
     facts->address = event.address;
     facts->fingerprint = fingerprint_of(event.signal, &cause, event.trace);
@@ -69,7 +69,7 @@ static report_thread *describe_threads(const inspection *subject, unwinding *sha
                                        const lock_waits *waits)
 {
     size_t count = subject->threads->count;
-    report_thread *threads = allocated(arena_array(&shared->memory, count, sizeof *threads));
+    report_thread *threads = allocate_in(&shared->memory, count, sizeof *threads);
     for (size_t i = 0; i < count; i++) {
         stopped_thread *thread = &subject->threads->items[i];
         bool has_crashed = subject->cause && !i;
@@ -101,7 +101,7 @@ static string_list add_deadlocks(report *facts, const lock_waits *waits, arena *
         }
         char *both = new_string("%s%s%s", facts->reason ?: "", facts->reason ? "; " : "",
                                 waits->deadlocks[i]);
-        facts->reason = allocated(arena_string(memory, both));
+        facts->reason = string_in(memory, both);
         free(both);
     }
     return notes;

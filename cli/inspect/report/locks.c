@@ -74,7 +74,7 @@ typedef struct lock_finder {
 
 static const char *take_text(lock_finder *finder)
 {
-    const char *text = allocated(arena_string(finder->memory, writer_text(&finder->text)));
+    const char *text = string_in(finder->memory, writer_text(&finder->text));
     finder->text.size = 0;
     return text;
 }
@@ -141,9 +141,9 @@ lock_waits find_lock_waits(space *process, const thread_list *threads, arena *me
     lock_finder finder = {process, threads, memory,
                           .text = writer_to_memory(storage, sizeof storage)};
     size_t count = threads->count;
-    lock_waits found = {.of_thread = allocated(arena_array(memory, count, sizeof(lock_wait))),
-                        .deadlocks = allocated(arena_array(memory, count, sizeof(char *)))};
-    waiter *all = allocated(arena_array(memory, count, sizeof *all));
+    lock_waits found = {.of_thread = allocate_in(memory, count, sizeof(lock_wait)),
+                        .deadlocks = allocate_in(memory, count, sizeof(char *))};
+    waiter *all = allocate_in(memory, count, sizeof *all);
     for (size_t i = 0; i < count; i++)
         cache_put(&finder.by_inner_id, memory, (uint32_t)threads->items[i].inner_id,
                   (uintptr_t)&threads->items[i]);

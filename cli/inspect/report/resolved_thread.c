@@ -8,8 +8,7 @@
 bool is_users_module(module *loaded)
 {
     const char *path = loaded->path;
-    bool is_installed = strncmp(path, "/lib", strlen("/lib")) == 0 ||
-                        strncmp(path, "/usr/lib", strlen("/usr/lib")) == 0;
+    bool is_installed = has_prefix(path, "/lib") || has_prefix(path, "/usr/lib");
     return !(is_installed && strstr(base_name(path), ".so")) &&
            !is_system_frame(&(cairn_frame){.module = path});
 }
@@ -51,8 +50,8 @@ static frame_list resolve_stack(unwinding *shared, const walked_stack *stack,
     size_t most = 1, count = 0;
     for (size_t i = 0; i < stack->count; i++)
         most += group_at(shared, stack, i)->count;
-    const cairn_frame **frames = allocated(arena_array(&shared->memory, most, sizeof(void *)));
-    *origins = allocated(arena_array(&shared->memory, most, sizeof(frame_origin)));
+    const cairn_frame **frames = allocate_in(&shared->memory, most, sizeof(void *));
+    *origins = allocate_in(&shared->memory, most, sizeof(frame_origin));
     const frame_group *callee = NULL;
     for (size_t i = 0; i < stack->count; i++) {
         const frame_group *group = group_at(shared, stack, i);
@@ -85,7 +84,7 @@ resolved_thread resolve_thread(unwinding *shared, const stopped_thread *thread, 
     walked_stack stack =
         restore_tail_calls(shared->values, walked, has_values ? &shared->memory : &passing);
     shared->foreign->reads_constants = false;
-    thread_details *details = allocated(arena_alloc(&shared->memory, sizeof *details));
+    thread_details *details = allocate_in(&shared->memory, 1, sizeof *details);
     details->shared = shared;
     resolved_thread traced = {resolve_stack(shared, &stack, &details->origins),
                               {details_at, details, .has_variables = has_values}};

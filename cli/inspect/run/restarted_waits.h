@@ -15,8 +15,3 @@ typedef LIST_OF(restarted_wait) restarted_waits;
 /* pass_on, but it follows a repeated epoll_wait, and ends it at the first interruption after its
  * timeout. The thread must be traced with PTRACE_O_TRACESYSGOOD. */
 void pass_on_and_follow(restarted_waits *waits, const tracee_stop *stop);
-
-static inline bool is_system_call_stop(const tracee_stop *stop)
-{
-    return stop->kind == TRACEE_SIGNALLED && stop->signal == (SIGTRAP | 0x80);
-}

@@ -1,5 +1,6 @@
 #include "inspect/run/run_reports.h"
 
+#include "crash/signals.h"
 #include "inspect/ptrace/hold.h"
 #include "inspect/ptrace/procfs.h"
 #include "inspect/report/resolved_thread.h"
@@ -38,12 +39,6 @@ static void print_held(const report_target *target, inspection subject)
         message("cannot write the report: %s", strerror(out->error));
     value_reader_free(subject.values);
     live_process_deinit(&process);
-}
-
-bool is_fault_signal(int signal)
-{
-    static const char signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGSYS};
-    return memchr(signals, signal, sizeof signals);
 }
 
 /* The kernel has already reset the action of a real fault that was ignored or blocked. The first
@@ -121,7 +116,7 @@ static bool repeats_childs_end(const fault_history *history, const siginfo_t *in
 void report_if_fatal(const report_target *target, fault_history *history, int id,
                      const siginfo_t *info)
 {
-    if (!is_fault_signal(info->si_signo))
+    if (!(CRASH_SIGNALS & SIGNAL_BIT(info->si_signo)))
         return;
     struct past_fault *past = &history->recent[(size_t)id % COUNT_OF(history->recent)];
     task_status status = {0};

@@ -1,11 +1,13 @@
 #include "inspect/run/watch.h"
 
+#include "inspect/ptrace/harm.h"
 #include "inspect/ptrace/procfs.h"
 #include "inspect/ptrace/start.h"
 #include "inspect/run/relay.h"
 #include "inspect/run/restarted_waits.h"
 #include "io/clock.h"
 #include "io/message.h"
+#include "launch/program.h"
 #include "launch/stand_in.h"
 
 #include <math.h>
@@ -44,7 +46,7 @@ static void start(watch *run, char **words)
             "%s is set-user-ID, privileged or unreadable, and would not work as usual if traced, "
             "so no crash will be reported; run cairn as root to watch it",
             words[0]);
-        run->program = start_untraced(words);
+        run->program = start_program(words);
     } else if (harm == FAILS_LEAK_CHECK) {
         message("note: leak checking is off in %s, as it does not work under ptrace", words[0]);
         turn_leak_check_off();

@@ -1,6 +1,5 @@
 #include "inspect/space/core.h"
 
-#include "base/sort.h"
 #include "binary/findings.h"
 #include "elf/elf.h"
 #include "inspect/arch/arch.h"
@@ -13,9 +12,7 @@
 
 static const dumped_range *range_at(const core_file *core, uint64_t address)
 {
-    size_t below =
-        count_up_to_key(core->ranges.items, core->ranges.count, sizeof(dumped_range), address);
-    const dumped_range *found = below ? &core->ranges.items[below - 1] : NULL;
+    const dumped_range *found = LIST_LAST_UP_TO(core->ranges, address);
     return found && address < found->end ? found : NULL;
 }
 
@@ -120,22 +117,16 @@ static uint64_t read_segments(core_file *core, const elf_file *elf, uint64_t *vd
     return whole_size;
 }
 
-static void sort_or_fail(void *items, size_t count, size_t item_size)
-{
-    if (!sort_by_key(items, count, item_size))
-        fail("out of memory");
-}
-
 /* gcore lists no segment for the mappings that it leaves out, which code is among. */
 static void complete_regions(core_file *core, uint64_t vdso)
 {
     foreign_space *foreign = &core->foreign;
-    sort_or_fail(core->ranges.items, core->ranges.count, sizeof(dumped_range));
+    LIST_SORT_BY_KEY(core->ranges);
     const dumped_range *range = vdso ? range_at(core, vdso) : NULL;
     if (range)
         LIST_ADD(foreign->regions,
                  (region){.line = {.start = vdso, .end = range->end, .path = "[vdso]"}});
-    sort_or_fail(foreign->regions.items, foreign->regions.count, sizeof(region));
+    LIST_SORT_BY_KEY(foreign->regions);
     for (size_t i = 0; i < foreign->regions.count; i++) {
         mapping *line = &foreign->regions.items[i].line;
         range = range_at(core, line->start);

@@ -93,7 +93,7 @@ static void read_files(note_reader *reader, bytes content)
         return;
     cursor places = cursor_take(&in, count * 3 * reader->cpu->word_size);
     for (uint64_t i = 0; i < count; i++) {
-        char *path = allocated(arena_string(&foreign->memory, cursor_string(&in)));
+        char *path = string_in(&foreign->memory, cursor_string(&in));
         if (in.failed)
             return;
         mapping line = {.is_deleted = cut_deleted_mark(path), .path = path};

@@ -1,10 +1,7 @@
 #include "inspect/space/foreign_space.h"
 
-#include "base/sort.h"
 #include "inspect/space/module_file.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -15,19 +12,12 @@ enum {
 
 void add_note(foreign_space *foreign, const char *format, ...)
 {
-    char *text;
-    va_list arguments;
-    va_start(arguments, format);
-    int size = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    LIST_ADD(foreign->notes, allocated(size < 0 ? NULL : text));
+    LIST_ADD(foreign->notes, NEW_FORMATTED(format));
 }
 
 region *region_at(foreign_space *foreign, uint64_t address)
 {
-    size_t below =
-        count_up_to_key(foreign->regions.items, foreign->regions.count, sizeof(region), address);
-    region *found = below ? &foreign->regions.items[below - 1] : NULL;
+    region *found = LIST_LAST_UP_TO(foreign->regions, address);
     return found && address < found->line.end ? found : NULL;
 }
 
@@ -132,8 +122,8 @@ static foreign_module *new_module(foreign_space *foreign, const mapping *line)
     loaded.image = copy_memory(foreign, line->start, size, MAX_VDSO_SIZE);
     if (!read_segments(foreign, &loaded))
         return NULL;
-    loaded.base.path = loaded.first.path = allocated(arena_string(&foreign->memory, line->path));
-    return allocated(arena_copy(&foreign->memory, &loaded, sizeof loaded));
+    loaded.base.path = loaded.first.path = string_in(&foreign->memory, line->path);
+    return copy_in(&foreign->memory, &loaded, sizeof loaded);
 }
 
 static foreign_module *known_module(const foreign_space *foreign, const mapping *line)

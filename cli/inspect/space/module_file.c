@@ -51,7 +51,7 @@ bool module_try_file(foreign_module *loaded, const char *path, uint64_t inode)
         mapped_file_deinit(&file);
         return false;
     }
-    loaded->source.path = allocated(arena_string(loaded->base.space->memory, path));
+    loaded->source.path = string_in(loaded->base.space->memory, path);
     loaded->source.file = file;
     return true;
 }

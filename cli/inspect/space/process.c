@@ -24,7 +24,7 @@ static void keep_page(live_process *process, uint64_t address, const uint8_t *pa
 /* Fewer than `size` bytes if it meets an unreadable page. */
 static bytes copy_pages(live_process *process, uint64_t address, size_t size)
 {
-    uint8_t *copy = allocated(arena_alloc(&process->copies, size));
+    uint8_t *copy = allocate_in(&process->copies, 1, size);
     struct iovec ours = {copy, size}, theirs = {(void *)(uintptr_t)address, size};
     ssize_t copied = process_vm_readv(process->reader, &ours, 1, &theirs, 1, 0);
     return copied >= PAGE_BYTES ? (bytes){copy, (size_t)copied} : (bytes){0};

@@ -1,6 +1,6 @@
 #include "show/stepper/stepper.h"
 
-#include "inspect/run/run_reports.h"
+#include "crash/signals.h"
 #include "io/message.h"
 #include "show/stepper/contents.h"
 #include "show/stepper/ending.h"
@@ -26,7 +26,7 @@ typedef struct course {
 
 static bool is_fault(const siginfo_t *signal)
 {
-    return is_fault_signal(signal->si_signo) && signal->si_code > 0;
+    return CRASH_SIGNALS & SIGNAL_BIT(signal->si_signo) && signal->si_code > 0;
 }
 
 /* A handler runs as if a library had called it, so all breakpoints must be in place. */

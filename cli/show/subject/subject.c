@@ -1,5 +1,6 @@
 #include "show/subject/subject.h"
 
+#include "inspect/ptrace/harm.h"
 #include "inspect/ptrace/procfs.h"
 #include "inspect/ptrace/start.h"
 #include "io/message.h"
@@ -13,8 +14,6 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum { SYSTEM_CALL_TRAP = SIGTRAP | 0x80 };
 
 static cpu_set_t allowed_processors;
 
@@ -159,7 +158,7 @@ static bool halts_for_event(subject *program, const tracee_stop *stop, halt *why
 {
     int event = stop->status >> 16;
     /* In a system call, this stop is all that comes of an interruption. */
-    if (stop->kind == TRACEE_SIGNALLED)
+    if (is_system_call_stop(stop))
         watch_system_call(program);
     if (event == PTRACE_EVENT_FORK)
         release_child(program);
@@ -185,7 +184,7 @@ static halt run_until_halt(subject *program, pace how, int signal)
         ptrace(requests[how], program->thread.id, NULL, (uintptr_t)signal);
         next_stop(program->thread.id, 0, &stop);
         forget_memory(&program->process);
-        signal = stop.kind == TRACEE_SIGNALLED && stop.signal != SYSTEM_CALL_TRAP ? stop.signal : 0;
+        signal = stop.kind == TRACEE_SIGNALLED && !is_system_call_stop(&stop) ? stop.signal : 0;
         if (stop.kind == TRACEE_ENDED) {
             program->status = stop.status;
             program->is_gone = true;
