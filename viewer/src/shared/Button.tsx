@@ -1,6 +1,4 @@
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useState } from "preact/hooks";
-import { useUrlField, usePageKeys } from "./page";
 
 const ICONS = {
   first: "M4 3v10M12 3L7 8l5 5",
@@ -49,19 +47,4 @@ export function Button({ icon, label, shortcut, isIdle, onClick, children }: Pro
       {children && <span>{children}</span>}
     </button>
   );
-}
-
-const preference = matchMedia("(prefers-color-scheme: dark)");
-
-export function ThemeButton() {
-  const [theme, setTheme] = useUrlField("theme");
-  const [prefersDark, setPrefersDark] = useState(preference.matches);
-  preference.onchange = () => setPrefersDark(preference.matches);
-  const isDark = theme ? theme === "dark" : prefersDark;
-  const toggle = () => setTheme(isDark ? "light" : "dark");
-  useLayoutEffect(() => {
-    document.documentElement.dataset.theme = isDark ? "dark" : "light";
-  }, [isDark]);
-  usePageKeys({ t: toggle });
-  return <Button icon="theme" label="Light or dark" shortcut="T" onClick={toggle} />;
 }

@@ -1,5 +1,5 @@
 import { useRef } from "preact/hooks";
-import { usePageKeys } from "./page";
+import { usePageKeys } from "./keys";
 
 /** Lists the page's keys, each with what it does. */
 export function Help({ keys }: { keys: Record<string, string> }) {

@@ -1,10 +1,11 @@
+/** The page's panels, each of which can be enlarged to fill it. */
 import { type ComponentChildren, createContext } from "preact";
-import { useContext, useLayoutEffect, useRef } from "preact/hooks";
+import { useContext, useRef } from "preact/hooks";
 import { Button } from "./Button";
-import { clamp } from "./numbers";
-import { type Keys, type Size, handleKey, reveal, usePageKeys, useRoom, useUrlField } from "./page";
+import { usePageKeys } from "./keys";
 import { saveSvg } from "./save";
 import { classes } from "./text";
+import { useUrlField } from "./url";
 
 const Layout = createContext<{ enlarged: string; enlarge: (id: string) => void; suffix: string }>(
   null!,
@@ -84,65 +85,4 @@ export function Panel({
   );
 }
 
-export interface Drawing extends Size {
-  content: ComponentChildren;
-  /** The scale that suits it, if that is not the one at which all of it fits. */
-  scale?: number;
-}
-
-interface DiagramProps {
-  label: string;
-  draw: (room: Size, isEnlarged: boolean) => Drawing;
-  /** When this changes, the part of class "focus" is scrolled into view. */
-  moment?: unknown;
-  keys?: Keys;
-}
-
-const scaleToFit = (size: Size, room: Size) =>
-  Math.min((room.width - 2) / size.width, (room.height - 2) / size.height);
-
-/** The first, unless a later one can be drawn clearly larger. */
-export const bestFit = <Choice extends Size>(choices: Choice[], room: Size) =>
-  choices.reduce((best, next) =>
-    Math.min(scaleToFit(next, room), 1) > scaleToFit(best, room) * 1.1 ? next : best,
-  );
-
-/** Where its text would be too small to read, a diagram scrolls instead. */
-export const limitScale = (scale: number, isEnlarged: boolean) =>
-  clamp(scale, 0.75, isEnlarged ? 2 : 1.15);
-
-export function Diagram({ label, draw, moment, keys = {} }: DiagramProps) {
-  const area = useRef<HTMLDivElement>(null);
-  const room = useRoom(area);
-  const isEnlarged = useContext(Layout).enlarged !== "";
-  useLayoutEffect(
-    () => reveal(area.current!, area.current!.querySelector(".focus")),
-    [moment, room],
-  );
-  const drawing = room.width > 0 && draw(room, isEnlarged);
-  const picture = ({ width, height, content, scale }: Drawing) => {
-    const zoom = room.zoom * limitScale(scale ?? scaleToFit({ width, height }, room), isEnlarged);
-    return (
-      <svg
-        class="diagram"
-        viewBox={`0 0 ${width} ${height}`}
-        width={width * zoom}
-        height={height * zoom}
-      >
-        {content}
-      </svg>
-    );
-  };
-  return (
-    <div
-      class="area"
-      ref={area}
-      tabIndex={0}
-      role="group"
-      aria-label={label}
-      onKeyDown={(event) => handleKey(keys, event)}
-    >
-      {drawing && picture(drawing)}
-    </div>
-  );
-}
+export const useIsEnlarged = () => useContext(Layout).enlarged !== "";

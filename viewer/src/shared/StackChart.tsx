@@ -1,7 +1,8 @@
 /** The stack's height over the whole run, which is also the slider that moves through it. */
 import { useMemo, useRef } from "preact/hooks";
+import { type Keys, handleKey } from "./keys";
 import { clamp, largest } from "./numbers";
-import { type Keys, handleKey, useRoom } from "./page";
+import { useRoom } from "./room";
 
 interface Props {
   label: string;

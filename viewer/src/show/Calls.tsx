@@ -1,6 +1,7 @@
 /** The call graph, with the counts so far. */
 import { useMemo } from "preact/hooks";
-import { CallGraph, type GraphEdge, type GraphNode, pruned } from "../shared/CallGraph";
+import { CallGraph } from "../shared/CallGraph";
+import { type GraphEdge, type GraphNode, pruned } from "../shared/graph";
 import { classes, counted } from "../shared/text";
 import { type Edge, type Moment, type Run, countUpTo } from "./model";
 

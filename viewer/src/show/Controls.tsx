@@ -1,7 +1,7 @@
 /** The buttons and keys that move through the run. */
 import { useEffect, useState } from "preact/hooks";
 import { Button } from "../shared/Button";
-import { usePageKeys } from "../shared/page";
+import { usePageKeys } from "../shared/keys";
 import { grouped } from "../shared/text";
 import type { Moment } from "./model";
 

@@ -1,22 +1,23 @@
 /** The page of `cairn show`. */
 import { render } from "preact";
-import { ThemeButton } from "../shared/Button";
+import { readData } from "../shared/data";
 import { Help } from "../shared/Help";
 import { clamp } from "../shared/numbers";
-import { readData, useUrlField } from "../shared/page";
-import "../shared/page.css";
 import { Panels } from "../shared/Panel";
 import { classes, fit } from "../shared/text";
+import "../shared/page.css";
+import { ThemeButton } from "../shared/ThemeButton";
+import { useUrlField } from "../shared/url";
 import { Calls } from "./Calls";
 import { Caption } from "./Caption";
 import { Controls } from "./Controls";
 import type { Show } from "./data";
+import { Depth } from "./Depth";
 import { Memory } from "./memory/Memory";
 import { type Moment, Run } from "./model";
-import { Output } from "./Output";
 import "./show.css";
+import { Output } from "./Output";
 import { Source } from "./Source";
-import { Timeline } from "./Timeline";
 import { Tree } from "./tree/Tree";
 
 /** With no more than these, the tree gives some of its room to the source. */
@@ -40,7 +41,7 @@ function Page({ run }: { run: Run }) {
   const step = within((parseInt(number) || 1) - 1);
   const go = (to: number) => setNumber(String(within(to) + 1));
   const moment: Moment = { run, step, stack: run.stackAt(step), go };
-  const { command, machine, blocks, globals, calls } = run.data;
+  const { command, machine, calls } = run.data;
   return (
     <>
       <header>
@@ -55,17 +56,14 @@ function Page({ run }: { run: Run }) {
       <Panels
         ids={PANELS}
         suffix={`-${step + 1}`}
-        class={classes(
-          blocks.length + globals.length > 0 && "with-heap",
-          calls.length <= FEW_CALLS && "few-calls",
-        )}
+        class={classes(run.hasHeap && "with-heap", calls.length <= FEW_CALLS && "few-calls")}
       >
         <Source {...moment} />
         <Memory {...moment} />
         <Tree {...moment} />
         <Calls {...moment} />
         <Output {...moment} />
-        <Timeline {...moment} />
+        <Depth {...moment} />
       </Panels>
     </>
   );

@@ -37,10 +37,13 @@ export class Run {
   readonly starts: StepIndex[][];
   readonly edges: Edge[];
   readonly deepestCall: CallIndex = 0;
+  /** Whether it has heap blocks or globals, which are drawn together. */
+  readonly hasHeap: boolean;
 
   constructor(readonly data: Show) {
     const { calls, functions } = data;
     this.lastStep = data.step_count - 1;
+    this.hasHeap = data.blocks.length + data.globals.length > 0;
     this.depth = new Uint32Array(calls.length);
     this.treeEnd = new Uint32Array(calls.length);
     this.starts = functions.map(() => []);

@@ -1,6 +1,7 @@
 /** The call graph of the heaviest functions or, in a search, of the matches and their neighbours. */
 import { useMemo } from "preact/hooks";
-import { CallGraph, type GraphNode, pruned } from "../shared/CallGraph";
+import { CallGraph } from "../shared/CallGraph";
+import { type GraphNode, pruned } from "../shared/graph";
 import { classes, counted, grouped } from "../shared/text";
 import type { Recording, Selection } from "./model";
 

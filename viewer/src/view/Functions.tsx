@@ -1,6 +1,6 @@
 /** The function table. */
 import { useMemo, useState } from "preact/hooks";
-import { hueOf } from "../shared/page";
+import { hueOf } from "../shared/hues";
 import { Panel } from "../shared/Panel";
 import { counted, grouped, printable } from "../shared/text";
 import type { ReportFunction } from "./data";

@@ -3,7 +3,7 @@ import { useCallback, useMemo, useState } from "preact/hooks";
 import { Panel } from "../shared/Panel";
 import { StackChart } from "../shared/StackChart";
 import { counted, fit, grouped } from "../shared/text";
-import { Bars } from "./Bars";
+import { Bars } from "./bars/Bars";
 import type { Span } from "./data";
 import { panned, within, zoomed } from "./extent";
 import { type Bar, type Extent, type Lane, type Selection, bytes } from "./model";

@@ -1,12 +1,14 @@
 /** The page of `cairn view`. */
 import { render } from "preact";
 import { useMemo, useRef } from "preact/hooks";
-import { ThemeButton } from "../shared/Button";
+import { readData } from "../shared/data";
 import { Help } from "../shared/Help";
-import { readData, usePageKeys, useUrlField } from "../shared/page";
-import "../shared/page.css";
+import { usePageKeys } from "../shared/keys";
 import { Panels } from "../shared/Panel";
 import { counted, fit, printable } from "../shared/text";
+import "../shared/page.css";
+import { ThemeButton } from "../shared/ThemeButton";
+import { useUrlField } from "../shared/url";
 import { Calls } from "./Calls";
 import type { View } from "./data";
 import { Flame } from "./Flame";

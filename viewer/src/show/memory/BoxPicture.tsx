@@ -1,5 +1,6 @@
 /** Draws one frame, global or block: each row is a label, then its values. */
-import { handleKey, hueOf } from "../../shared/page";
+import { hueOf } from "../../shared/hues";
+import { handleKey } from "../../shared/keys";
 import { ADVANCE, classes, columnsOf, fit } from "../../shared/text";
 import { withoutAddress } from "../signature";
 import { hex } from "./boxes";

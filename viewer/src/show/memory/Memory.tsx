@@ -1,9 +1,10 @@
 /** The stack as it lies in memory, high addresses on top, beside the globals and the heap. */
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { Arrow } from "../../shared/Arrow";
+import { Diagram, limitScale } from "../../shared/Diagram";
 import { largest } from "../../shared/numbers";
-import type { Size } from "../../shared/page";
-import { Diagram, Panel, limitScale } from "../../shared/Panel";
+import { Panel } from "../../shared/Panel";
+import type { Size } from "../../shared/room";
 import { ADVANCE } from "../../shared/text";
 import "./memory.css";
 import type { Moment, Run } from "../model";
@@ -35,7 +36,6 @@ const READABLE_SCALE = 0.8;
 const BOXES_AT_ONCE = 12;
 const SETTLING_MS = 80;
 
-const hasHeap = ({ data }: Run) => data.blocks.length + data.globals.length > 0;
 const heapHeading = ({ data: { globals, blocks } }: Run) =>
   globals.length ? `Globals${blocks.length ? " and heap" : ""}` : blocks.length ? "Heap" : "";
 const bottomOf = (boxes: PlacedBox[]) => largest(boxes.map(({ top, height }) => top + height));
@@ -51,9 +51,9 @@ function columns(run: Run, look: Look) {
     lanes,
   });
   const after = ({ right, lanes }: Column) => right + 16 + lanes * LANE_WIDTH;
-  const stack = column(left, look.hasOffsets ? 210 : 190, hasHeap(run) ? 4 : 3);
+  const stack = column(left, look.hasOffsets ? 210 : 190, run.hasHeap ? 4 : 3);
   const heap = look.hasHeapBelow ? stack : column(after(stack) + 6, look.hasOffsets ? 120 : 84, 2);
-  return { stack, heap, look, width: after(hasHeap(run) ? heap : stack) };
+  return { stack, heap, look, width: after(run.hasHeap ? heap : stack) };
 }
 
 function heightAtDeepest(run: Run): number {

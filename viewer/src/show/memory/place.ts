@@ -48,7 +48,7 @@ export function stackUp(boxes: Box[], column: Column, top: number, gap: number):
 export const rowAt = (rows: PlacedRow[], address: number) =>
   rows.find(({ row }) => address >= row.address && address < row.address + row.size);
 
-export interface Route {
+interface Route {
   points: Point[];
   class: string;
 }

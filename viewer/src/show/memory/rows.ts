@@ -93,11 +93,10 @@ function packedRows(reader: Reader, place: Place, array: ArrayType, lane: number
 
 function arrayRows(reader: Reader, place: Place, array: ArrayType, lane: number): Row[] {
   const { kind, size } = reader.run.data.types[array.element];
+  const isPacked = kind === "scalar" || kind === "char";
   let rows: Row[] = [];
-  const most = reader.isUnfolded
-    ? Infinity
-    : MOST_ARRAY_ROWS * (kind === "scalar" || kind === "char" ? 1 : 2);
-  if (kind === "scalar" || kind === "char") rows = packedRows(reader, place, array, lane);
+  const most = reader.isUnfolded ? Infinity : MOST_ARRAY_ROWS * (isPacked ? 1 : 2);
+  if (isPacked) rows = packedRows(reader, place, array, lane);
   else
     for (let index = 0; index < array.shown && rows.length <= most; index++) {
       const element = {

@@ -1,14 +1,16 @@
 /** The recursion tree: each call with its arguments and result, growing as the run goes on. */
 import { useMemo } from "preact/hooks";
-import { type Size, hueOf } from "../../shared/page";
-import { Diagram, Panel, bestFit } from "../../shared/Panel";
+import { Diagram, bestFit } from "../../shared/Diagram";
+import { hueOf } from "../../shared/hues";
+import { Panel } from "../../shared/Panel";
+import type { Size } from "../../shared/room";
 import { ADVANCE, classes, columnsOf, counted, fit, grouped } from "../../shared/text";
 import type { Call } from "../data";
 import type { Moment, Run } from "../model";
-import { type Repeats, findRepeats } from "../repeats";
 import { briefValue } from "../signature";
 import { type Arrangement, type Placed, arrange, linkPath } from "./arrange";
 import { type Branch, MOST_CALLS_IN_WHOLE_TREE, treeAround, wholeTree } from "./branches";
+import { type Repeats, findRepeats } from "./repeats";
 import "./tree.css";
 
 const FONT = 13;

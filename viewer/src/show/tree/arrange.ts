@@ -1,7 +1,7 @@
 /** Places a tree's boxes, growing down or to the right. */
 import { hierarchy, tree } from "d3-hierarchy";
 import { largest } from "../../shared/numbers";
-import type { Size } from "../../shared/page";
+import type { Size } from "../../shared/room";
 import type { Branch } from "./branches";
 
 /** `x` and `y` are its centre. */

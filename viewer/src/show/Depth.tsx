@@ -5,7 +5,7 @@ import { StackChart } from "../shared/StackChart";
 import { grouped } from "../shared/text";
 import type { Moment } from "./model";
 
-export function Timeline({ run, step, stack, go }: Moment) {
+export function Depth({ run, step, stack, go }: Moment) {
   const count = run.data.step_count;
   const heights = useCallback(
     (columns: number) => {

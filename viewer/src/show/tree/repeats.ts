@@ -1,6 +1,6 @@
 /** Calls that repeat an earlier one's function and arguments, and what memoising would save. */
-import type { CallIndex } from "./data";
-import type { Run } from "./model";
+import type { CallIndex } from "../data";
+import type { Run } from "../model";
 
 export interface Repeats {
   /** By call: 1 the first time that it is made, 2 the second, and so on. */
@@ -11,6 +11,8 @@ export interface Repeats {
   saved: Uint32Array;
 }
 
+const isKnown = (value: string) => value !== "?" && value !== "<unknown>";
+
 export function findRepeats({ data: { calls }, treeEnd }: Run): Repeats {
   const occurrence = new Uint32Array(calls.length).fill(1);
   const repeated = new Uint32Array(calls.length + 1);
@@ -18,7 +20,7 @@ export function findRepeats({ data: { calls }, treeEnd }: Run): Repeats {
   const latest = new Map<string, CallIndex>();
   let savedUntil = 0;
   calls.forEach((call, index) => {
-    const isComparable = call.args.length > 0 && !call.args.some(({ value }) => value === "?");
+    const isComparable = call.args.length > 0 && call.args.every(({ value }) => isKnown(value));
     const key = call.args.reduce(
       (text, { value }) => `${text}\n${value}`,
       `${call.function_index}`,

@@ -1,106 +1,34 @@
-/** A panel of bars in rows, to zoom, pan and pick from: the flame graph and the timeline. */
-import type { ComponentChildren } from "preact";
+/** The area that holds the bars, and what the pointer and the keys do in it. */
 import { useMemo, useRef, useState } from "preact/hooks";
-import { Button } from "../shared/Button";
-import { clamp, range } from "../shared/numbers";
-import { handleKey, useRoom } from "../shared/page";
-import { Panel } from "../shared/Panel";
-import { panned, within, zoomed } from "./extent";
-import type { Bar, Extent, Selection } from "./model";
+import { handleKey } from "../../shared/keys";
+import { clamp } from "../../shared/numbers";
+import { useRoom } from "../../shared/room";
+import { panned, zoomed } from "../extent";
+import type { Bar, Extent, Selection } from "../model";
+import { AXIS_HEIGHT, Axis } from "./Axis";
 import { type BarRow, ROW_HEIGHT, Shapes, firstEndingAfter } from "./Shapes";
 
-const AXIS_HEIGHT = 18;
 const DRAG_PIXELS = 4;
 
-interface Props<Source> extends Selection {
-  id: string;
+export interface Content<Source> extends Selection {
   title: string;
-  note: string;
-  tools?: ComponentChildren;
   rows: BarRow<Source>[];
   whole: Extent;
   extent: Extent;
   setExtent: (extent: Extent) => void;
-  describe: (bar: Bar<Source>) => string;
 }
 
-interface Pick<Source> {
+export interface Picked<Source> {
   bar: Bar<Source>;
   level: number;
 }
 
-export function Bars<Source>(props: Props<Source>) {
-  const { id, title, note, tools, whole, extent, describe } = props;
-  const [picked, setPicked] = useState<Pick<Source>>();
-  const setExtent = (wanted: Extent) => props.setExtent(within(whole, wanted));
-  const isWhole = extent[1] - extent[0] >= whole[1] - whole[0];
-  const buttons = (
-    <>
-      {tools}
-      <Button
-        icon="plus"
-        label={`Zoom in: ${title}`}
-        shortcut="+"
-        onClick={() => setExtent(zoomed(extent, 2))}
-      />
-      <Button
-        icon="minus"
-        label={`Zoom out: ${title}`}
-        shortcut="-"
-        isIdle={isWhole}
-        onClick={() => setExtent(zoomed(extent, 0.5))}
-      />
-      <Button
-        icon="whole"
-        label={`Show all: ${title}`}
-        shortcut="0"
-        isIdle={isWhole}
-        onClick={() => setExtent(whole)}
-      />
-    </>
-  );
-  return (
-    <Panel id={id} title={title} note={note} tools={buttons} isDiagram>
-      <Surface {...props} {...{ setExtent, picked, setPicked }} />
-      <p class="status" aria-live="polite">
-        {picked ? describe(picked.bar) : "Click a bar to zoom to it; drag to move."}
-      </p>
-    </Panel>
-  );
+interface Props<Source> extends Content<Source> {
+  picked?: Picked<Source>;
+  setPicked: (pick?: Picked<Source>) => void;
 }
 
-function Axis({
-  recording,
-  whole,
-  extent,
-  width,
-}: Selection & { whole: Extent; extent: Extent; width: number }) {
-  const [start, end] = extent.map((position) => position - whole[0]);
-  const rough = Math.max(1, ((end - start) * 110) / width);
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const interval = power * [1, 2, 5, 10].find((factor) => power * factor >= rough)!;
-  return (
-    <g class="axis">
-      {range(Math.ceil(start / interval), Math.ceil(end / interval)).map((tick) => {
-        const x = ((tick * interval - start) / (end - start)) * width;
-        return (
-          <>
-            <path d={`M${x + 0.5},2v${AXIS_HEIGHT - 3}`} />
-            {x < width - 60 && (
-              <text x={x + 4} y={13}>
-                {tick ? recording.amount(tick * interval, 10) : 0}
-              </text>
-            )}
-          </>
-        );
-      })}
-    </g>
-  );
-}
-
-function Surface<Source>(
-  props: Props<Source> & { picked?: Pick<Source>; setPicked: (pick?: Pick<Source>) => void },
-) {
+export function Surface<Source>(props: Props<Source>) {
   const { title, rows, whole, extent, setExtent, picked, setPicked, matches } = props;
   const area = useRef<HTMLDivElement>(null);
   const { width, height, zoom } = useRoom(area);
@@ -115,7 +43,7 @@ function Surface<Source>(
     const bar = Array.isArray(row) ? row[firstEndingAfter(row, position)] : undefined;
     return bar && bar.start <= position + reach ? { bar, level } : undefined;
   };
-  const zoomTo = (pick?: Pick<Source>) => pick && setExtent([pick.bar.start, pick.bar.end]);
+  const zoomTo = (pick?: Picked<Source>) => pick && setExtent([pick.bar.start, pick.bar.end]);
 
   const fractionAt = (event: MouseEvent) =>
     (event.clientX - area.current!.getBoundingClientRect().left) / zoom / width;
@@ -151,7 +79,7 @@ function Surface<Source>(
     },
   };
 
-  const moveTo = (pick?: Pick<Source>) => {
+  const moveTo = (pick?: Picked<Source>) => {
     if (!pick) return;
     setPicked(pick);
     const { start, end } = pick.bar;
@@ -188,7 +116,7 @@ function Surface<Source>(
       ),
     [rows, first, visible, extent, width, matches],
   );
-  const outline = ({ bar, level }: Pick<Source>) => {
+  const outline = ({ bar, level }: Picked<Source>) => {
     const [left, right] = [bar.start, bar.end].map(
       (at) => clamp((at - extent[0]) / length, 0, 1) * width,
     );

@@ -1,9 +1,9 @@
 /** Draws the rows of bars that are in view. Bars too narrow to name share one path by colour. */
 import type { JSX } from "preact";
-import { firstWhere } from "../shared/numbers";
-import { HUE_COUNT, hueOf } from "../shared/page";
-import { ADVANCE, fit } from "../shared/text";
-import type { Bar, Extent, Selection } from "./model";
+import { HUE_COUNT, hueOf } from "../../shared/hues";
+import { firstWhere } from "../../shared/numbers";
+import { ADVANCE, fit } from "../../shared/text";
+import type { Bar, Extent, Selection } from "../model";
 
 export const ROW_HEIGHT = 19;
 const FONT = 11.5 * ADVANCE;
