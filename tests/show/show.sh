@@ -2,7 +2,7 @@
 # What the tests of `cairn show` share.
 source "$(dirname "${BASH_SOURCE[0]}")/../harness/harness.sh"
 
-EXAMPLES=$(realpath "$SUITE_DIR/../../examples/show")
+EXAMPLES=$SOURCE_DIR/examples/show
 export EXAMPLES
 
 # show ARGUMENT...: leaves the data in run.json.

@@ -1,21 +1,21 @@
 #!/bin/bash
 # The values that programs state, however they were built.
-source "$(dirname "$0")/../harness/harness.sh"
+source "$(dirname "$0")/values.sh"
 source "$SUITE_DIR/stated.sh"
 
 OPTIMISED=$SUITE_DIR/programs/optimised.c
 
 test_optimised_code() {
-    for_builds optimised.c 'gcc -O'{1,2,3,s} 'gcc -O2 '{-gdwarf-{2,3,4},-gdwarf64,-flto,-m32} \
+    for_builds 'holds optimised.c' 'gcc -O'{1,2,3,s} 'gcc -O2 '{-gdwarf-{2,3,4},-gdwarf64,-flto,-m32} \
         'clang -O'{1,3} 'clang -O2 '{-gdwarf-{2,4},-m32,'-flto -fuse-ld=lld'}
 }
 
 test_scratch_registers_that_a_call_leaves_alone() {
-    for_builds kept.c 'gcc -O'{1,2,s} 'gcc -O2 '{-gdwarf-4,-flto,-fno-ipa-ra,-m32} 'clang -O2'
+    for_builds 'holds kept.c' 'gcc -O'{1,2,s} 'gcc -O2 '{-gdwarf-4,-flto,-fno-ipa-ra,-m32} 'clang -O2'
 }
 
 test_compressed_and_split_data() {
-    for_builds optimised.c {gcc,clang}' -O2 -gsplit-dwarf -gdwarf-'{4,5} \
+    for_builds 'holds optimised.c' {gcc,clang}' -O2 -gsplit-dwarf -gdwarf-'{4,5} \
         'gcc -O2 -m32 '{-gz,-gsplit-dwarf} 'gcc -O2 -Wl,--compress-debug-sections='{zstd,zlib-gnu} \
         'gcc -O2 -fdebug-types-section -gdwarf-'{4,5}
 }
@@ -32,10 +32,8 @@ package() {
 }
 
 test_packages_of_split_data() {
-    local failures=0
     run_case 'gcc, DWARF 4' package gcc 4 dwp
     run_case 'clang, DWARF 5' package clang 5 llvm-dwp
-    ((failures == 0))
 }
 
 test_separate_file_shared_by_dwz() {
@@ -73,8 +71,8 @@ test_frames_are_still_shown_without_libdw() {
 }
 
 test_other_languages() {
-    for_builds classes.cpp g++ 'clang++ -fstandalone-debug'
-    for_builds variants.rs rustc
+    for_builds 'holds classes.cpp' g++ 'clang++ -fstandalone-debug'
+    for_builds 'holds variants.rs' rustc
 }
 
 run_tests "$@"

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Values against gdb's: in a real program, and of each hard kind.
-source "$(dirname "$0")/../harness/harness.sh"
+source "$(dirname "$0")/values.sh"
 source "$SUITE_DIR/referee.sh"
 
 duktape() {
@@ -36,12 +36,7 @@ kinds() {
 }
 
 test_kinds() {
-    local build failures=0
-    for build in {gcc,clang}\ -O{0,2}\ -m{64,32} 'gcc -gdwarf-2' 'gcc -gdwarf-3 -m32'; do
-        # shellcheck disable=SC2086 # the words of a command
-        run_case "$build" kinds $build
-    done
-    ((failures == 0))
+    for_builds kinds {gcc,clang}\ -O{0,2}\ -m{64,32} 'gcc -gdwarf-2' 'gcc -gdwarf-3 -m32'
 }
 
 # gdb itself shows stale bytes in a prologue, so here the program says what is true.
@@ -60,12 +55,7 @@ each_instruction() {
 }
 
 test_no_wrong_argument_at_any_instruction() {
-    local build failures=0
-    for build in {gcc,clang}\ -O{0,2}\ -m{64,32} 'clang -O0 -fomit-frame-pointer'; do
-        # shellcheck disable=SC2086 # the words of a command
-        run_case "$build" each_instruction $build
-    done
-    ((failures == 0))
+    for_builds each_instruction {gcc,clang}\ -O{0,2}\ -m{64,32} 'clang -O0 -fomit-frame-pointer'
 }
 
 run_tests "$@"

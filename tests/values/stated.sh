@@ -41,8 +41,8 @@ check_stated() {
     ((checked)) || fail "nothing was checked"
 }
 
-# build_and_check SOURCE COMPILER FLAG...
-build_and_check() {
+# holds SOURCE COMPILER FLAG...
+holds() {
     local source=$SUITE_DIR/programs/$1 compiler=$2
     shift 2
     succeed "$compiler" -g "$@" "$source" -o program
@@ -53,15 +53,4 @@ build_and_check() {
     gcc*) check_stated "$source" 'gcc whole' ;;
     *) check_stated "$source" ;;
     esac
-}
-
-# for_builds SOURCE 'COMPILER FLAG...'...
-for_builds() {
-    local source=$1 build failures=0
-    shift
-    for build; do
-        # shellcheck disable=SC2086 # the words of a command
-        run_case "$source: $build" build_and_check "$source" $build
-    done
-    ((failures == 0))
 }

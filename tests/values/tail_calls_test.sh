@@ -1,7 +1,7 @@
 #!/bin/bash
 # Frames that tail calls removed are restored where that is proved, and nowhere else.
 # sanitize: yes
-source "$(dirname "$0")/../harness/harness.sh"
+source "$(dirname "$0")/values.sh"
 source "$SUITE_DIR/stated.sh"
 
 SOURCE=$SUITE_DIR/programs/tail_calls.c
@@ -40,13 +40,8 @@ shapes() {
 }
 
 test_shapes() {
-    local build failures=0
-    for build in gcc clang 'gcc -gdwarf-4 -no-pie -fno-plt' 'clang -gdwarf-4' 'gcc -m32' \
-        'gcc -fcf-protection -Wl,-z,ibtplt' 'gcc -static'; do
-        # shellcheck disable=SC2086 # the words of a command
-        run_case "$build" shapes $build
-    done
-    ((failures == 0))
+    for_builds shapes gcc clang 'gcc -gdwarf-4 -no-pie -fno-plt' 'clang -gdwarf-4' 'gcc -m32' \
+        'gcc -fcf-protection -Wl,-z,ibtplt' 'gcc -static'
 }
 
 test_nothing_is_restored_without_call_site_data() {
