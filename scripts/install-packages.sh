@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # install-packages.sh GROUP...: installs what is missing of these groups in packages.txt. Where
-# there is no apt it lists the packages, and lets the build go on.
+# there is no apt it lists the packages, and lets the build go on. It never removes a package.
 set -euo pipefail
 
 wanted=()
@@ -48,5 +48,12 @@ if ! install_missing; then
             unset 'missing[i]'
         fi
     done
+    mapfile -t conflicts < <(apt-get --simulate --no-install-recommends install "${missing[@]}" |
+        sed -nE 's/^Remv ([^ ]+).*/\1/p')
+    if ((${#conflicts[@]})); then
+        echo "Nothing was installed, since those packages conflict with: ${conflicts[*]}" >&2
+        echo "If you can do without, remove that yourself: apt-get remove ${conflicts[*]}" >&2
+        exit 1
+    fi
     install_missing
 fi

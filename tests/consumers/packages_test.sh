@@ -50,7 +50,7 @@ test_lists_are_updated_when_needed() {
     stand_in apt-get 'echo "apt-get $*" >>calls; grep -q update calls'
     install_group test
     expect_status 0
-    expect_equal "$(grep -oE ' (install|update)' calls | tr -d '\n')" ' install update install'
+    expect_equal "$(grep -oE ' (install -y|update)' calls | tr -d '\n')" ' install -y update install -y'
 }
 
 test_a_package_that_the_release_lacks_is_named() {
@@ -61,6 +61,16 @@ test_a_package_that_the_release_lacks_is_named() {
     expect_status 0
     expect_match stderr 'no package three'
     expect_match calls ' install .*--no-remove two$'
+}
+
+test_a_conflict_is_named_and_nothing_is_removed() {
+    set_up 0
+    stand_in apt-get 'echo "apt-get $*" >>calls
+        case $* in *--simulate*) echo "Remv one [1.0]" ;; *install*) exit 100 ;; esac'
+    install_group test
+    expect_status 1
+    expect_match stderr 'conflict with: one$'
+    expect_equal "$(sed -E '/--no-remove|--simulate|update$/d' calls)" '' 'what else apt was told'
 }
 
 test_a_user_needs_sudo() {
