@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# check-fresh-clone.sh ROOT: runs `make demo` and `make test` on a clone of HEAD, in a new minimal
+# system with only git and make added. The folder ROOT is left for a look; see debian-root.sh.
+set -euo pipefail
+
+root=${1:?usage: check-fresh-clone.sh NEW_FOLDER}
+scripts=$(dirname "$0")
+in_root() { "$scripts/debian-root.sh" run "$root" "$@"; }
+
+"$scripts/debian-root.sh" create "$root"
+in_root apt-get -qq install -y --no-install-recommends git make
+git -C "$scripts" bundle create -q "$(realpath "$root")/cairn.bundle" HEAD
+in_root git -c advice.detachedHead=false clone -q /cairn.bundle /cairn
+for target in demo test; do
+    in_root make -C /cairn $target
+    echo "=== make $target passed, $SECONDS s from the start"
+done
