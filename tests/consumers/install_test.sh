@@ -41,11 +41,12 @@ build_by_pkg_config() {
     done
 }
 
-# build_by_cmake PROJECT OPTION...
+# [TOOLS=FOLDER] build_by_cmake PROJECT OPTION...
 build_by_cmake() {
-    succeed cmake -S "$PROJECTS/$1" -B . -DCMAKE_BUILD_TYPE=Debug \
+    local cmake=(env PATH="${TOOLS:-$PATH}" cmake)
+    succeed "${cmake[@]}" -S "$PROJECTS/$1" -B . -DCMAKE_BUILD_TYPE=Debug \
         -DCMAKE_EXE_LINKER_FLAGS=-Wl,--as-needed "${@:2}"
-    TIME_LIMIT=400 succeed cmake --build .
+    TIME_LIMIT=400 succeed "${cmake[@]}" --build .
     expect_working_programs
     expect_working_programs -static
     expect_no_shared_cairn traces-static crashes-static
@@ -79,6 +80,17 @@ test_unused_parts_stay_out_of_a_static_link() {
     expect_no_match symbols ' cairn_crash_install$'
 }
 
+test_the_recorder_links_shared_and_static() {
+    local static flags
+    for static in '' --static; do
+        read -ra flags < <(pkg-config $static --cflags --libs cairn-record)
+        succeed gcc -g $static "$SOURCE_DIR/examples/show/factorial.c" "${flags[@]}" -Wl,-rpath,"$LIB"
+        succeed "$PREFIX/bin/cairn" record -- ./a.out
+        succeed "$PREFIX/bin/cairn" report --json
+        expect_equal "$(jq .calls stdout)" 6 'the number of calls'
+    done
+}
+
 test_preloading() {
     gcc -g -pthread "$PROJECTS/crashes.c" -o crashes
     expect_overflow_report env LD_PRELOAD="$LIB/libcairn-crash.so.1" ./crashes
@@ -101,10 +113,26 @@ test_pkg_check_modules() {
     build_by_cmake pkg_check_modules
 }
 
-# With none of the optional libraries, and with pkg-config out of reach.
-test_subdirectory_needs_only_a_compiler() {
-    build_by_cmake subdirectory -DCAIRN_SOURCE="$SOURCE_DIR" -DCAIRN_WERROR=ON \
-        -DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON -DCAIRN_WITH_{ZLIB,ZSTD,XZ,DEMANGLER}=OFF
+# From a repository of the working tree. CMake can find no library, and no program but these.
+test_fetch_content_needs_only_a_c_compiler() {
+    export GIT_CONFIG_GLOBAL=/dev/null GIT_{AUTHOR,COMMITTER}_{NAME,EMAIL}=test
+    git init -q --bare -b main cairn.git
+    git -C "$SOURCE_DIR" --git-dir="$PWD/cairn.git" --work-tree=. add -A
+    git -C "$SOURCE_DIR" --git-dir="$PWD/cairn.git" --work-tree=. commit -qm 'The working tree'
+    mkdir tools
+    ln -s /usr/bin/{cc,as,ld,ld.bfd,ar,ranlib,objcopy,make,git,basename,sed,uname} \
+        "$(command -v cmake)" tools
+    TOOLS=$PWD/tools build_by_cmake fetch_content -DCAIRN_URL="file://$PWD/cairn.git" \
+        -DCAIRN_WERROR=ON -DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF
+
+    # The compiler could still have found these by itself.
+    find . \( -name '*.o.d' -o -name link.txt \) -exec cat {} + >inputs
+    expect_match inputs '/usr/include/elf\.h'
+    expect_no_match inputs '/usr/include/(elfutils/|(dwarf|gelf|libelf)\.h)| -l(dw|elf)'
+    expect_equal "$(find _deps/cairn-build -type f -executable ! -name 'libcairn*.so*')" '' \
+        'the list of programs built'
+    succeed cmake --install . --prefix installed
+    [[ ! -e installed ]] || fail 'cairn installs itself with the project that fetched it'
 }
 
 test_only_cairn_names_are_visible() {
@@ -115,9 +143,21 @@ test_only_cairn_names_are_visible() {
     expect_equal "$(comm -23 shared static)" '' 'what the static library lacks'
 }
 
+# A hook stands in for a function of the C library, under that name or as the target of --wrap.
+test_the_preload_libraries_add_only_hooks() {
+    nm -D --defined-only -j "$(gcc -print-file-name=libc.so.6)" | sed 's/@.*//' | sort -u >libc
+    nm -D --defined-only -j "$LIB"/libcairn-{crash,record}.so.1 >shared
+    nm -g --defined-only -j "$LIB"/libcairn-{crash.a,crash-anchor.o,record.a} >static
+    expect_match shared '^pthread_create$'
+    expect_match static '^__cyg_profile_func_enter$'
+    sed -i -E '/^$|:$|^cairn_/d' shared static
+    expect_equal "$(sed 's/^__wrap_//' shared static | sort -u | comm -23 - libc)" '' 'other names'
+    expect_equal "$(sed -E '/^__(wrap|cyg_profile_func)_/d' static)" '' 'what collides with libc.a'
+}
+
 test_shared_libraries_have_sonames_and_need_only_libc() {
     local name
-    for name in libcairn.so.1 libcairn-crash.so.1; do
+    for name in libcairn{,-crash,-record}.so.1; do
         succeed readelf -d "$LIB/$name"
         expect_match stdout "SONAME.*\[$name\]"
         expect_equal "$(sed -E '/NEEDED/!d; /\[(libc|libcairn|libgcc_s|ld-linux.*)\.so/d' stdout)" \
@@ -139,6 +179,14 @@ test_headers_compile_alone_in_every_standard() {
         succeed gcc -x c -std=c99 -Wall -Wextra -pedantic -Werror -fsyntax-only \
             -I"$PREFIX/include" - <<<"#include <cairn/${header##*/}>"
     done
+}
+
+test_the_manual_shows_the_projects_that_are_tested() {
+    # shellcheck disable=SC2016
+    sed -n '/^```cmake$/,/^```$/{/^```/!p}' "$SOURCE_DIR/docs/install.md" |
+        sed 's/(app /(crashes /' | sort -u >shown
+    expect_match shown FetchContent
+    expect_equal "$(sort -u "$PROJECTS"/*/CMakeLists.txt | comm -13 - shown)" '' 'what is untested'
 }
 
 test_the_command_runs() {
