@@ -4,6 +4,7 @@ project(cairn VERSION 1.0.0 LANGUAGES C
 
 option(CAIRN_COMMAND "Build the cairn command" ${PROJECT_IS_TOP_LEVEL})
 option(CAIRN_INSTALL "Install the libraries with cmake --install" ${PROJECT_IS_TOP_LEVEL})
+option(CAIRN_PACKAGE "Let cpack make Debian packages" OFF)
 option(CAIRN_TESTS "Build the tests and examples" OFF)
 option(CAIRN_WERROR "Treat warnings as errors" OFF)
 option(CAIRN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -41,6 +42,9 @@ if(CAIRN_COMMAND)
 endif()
 if(CAIRN_INSTALL)
   include(cmake/Install.cmake)
+endif()
+if(CAIRN_PACKAGE)
+  include(cmake/debian/Package.cmake)
 endif()
 
 if(CAIRN_TESTS)

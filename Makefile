@@ -67,5 +67,20 @@ bench:
 	@{ $(call build,$(BUILD)-bench,'-DCAIRN_BENCH=$(or $(ONLY),*)'); } >&2
 	@BUILD_DIR=$(BUILD)-bench bench/run.sh $(ONLY)
 
+# The packages are stripped, so they are compiled without -g.
+package_options = -DCAIRN_PACKAGE=ON -DCMAKE_INSTALL_PREFIX=/usr -DCMAKE_SKIP_INSTALL_RPATH=ON \
+                  '-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O2 -DNDEBUG'
+.PHONY: package test-package
+package:
+	@scripts/install-packages.sh package
+	@scripts/install-npm.sh
+	@$(call build,$(BUILD)-package,$(package_options))
+	@cd $(BUILD)-package && rm -f ./*.deb && cpack
+
+# Needs root, to install the packages in a throw-away system.
+test-package: package
+	@scripts/install-packages.sh test-package
+	@BUILD_DIR=$(BUILD)-package tests/consumers/debian.sh
+
 clean:
-	rm -rf $(BUILD) $(BUILD)-bench $(BUILD)-lint $(BUILD)-sanitize $(PLATFORM:%=$(BUILD)-%)
+	rm -rf $(BUILD) $(BUILD)-bench $(BUILD)-lint $(BUILD)-package $(BUILD)-sanitize $(PLATFORM:%=$(BUILD)-%)

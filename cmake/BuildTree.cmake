@@ -3,8 +3,8 @@
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-# Writes the pkg-config files, given the way from their folder to the headers.
-function(cairn_write_pkg_config folder pc_includedir)
+# Writes the pkg-config files, which name these folders of libraries and headers.
+function(cairn_write_pkg_config folder pc_libdir pc_includedir)
   file(GLOB templates CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/*.pc.in)
   foreach(template IN LISTS templates)
     cmake_path(GET template STEM LAST_ONLY name)
@@ -13,7 +13,8 @@ function(cairn_write_pkg_config folder pc_includedir)
 endfunction()
 
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/headers SYMBOLIC)
-cairn_write_pkg_config(${PROJECT_BINARY_DIR}/lib/pkgconfig ../../headers)
+cairn_write_pkg_config(${PROJECT_BINARY_DIR}/lib/pkgconfig
+  [[${pcfiledir}/..]] [[${pcfiledir}/../../headers]])
 
 set(compiler_family gcc)
 if(CMAKE_C_COMPILER_ID MATCHES Clang)

@@ -20,9 +20,15 @@ install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libcairn-crash.so
   TYPE LIB COMPONENT development)
 install(DIRECTORY include/ TYPE INCLUDE COMPONENT development)
 
-file(RELATIVE_PATH pkg_config_to_headers
-  ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-cairn_write_pkg_config(${staging}/pkgconfig ${pkg_config_to_headers})
+if(CAIRN_PACKAGE)
+  # A package stays where it is, and pkg-config leaves out the system's folders if it knows them.
+  set(folders ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+else()
+  file(RELATIVE_PATH way_to_headers
+    ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  set(folders "\${pcfiledir}/.." "\${pcfiledir}/${way_to_headers}")
+endif()
+cairn_write_pkg_config(${staging}/pkgconfig ${folders})
 install(DIRECTORY ${staging}/pkgconfig TYPE LIB COMPONENT development)
 
 write_basic_package_version_file(${staging}/cairn-config-version.cmake

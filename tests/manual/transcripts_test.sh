@@ -4,7 +4,7 @@
 # an ellipsis stands for any text, and alone on a line for any lines.
 source "$(dirname "$0")/../harness/harness.sh"
 
-PAGES=(from-{backtrace,libbacktrace,catchsegv,uftrace} addr2line debug-data)
+PAGES=(from-{backtrace,libbacktrace,catchsegv,uftrace} addr2line debug-data install)
 export LD_LIBRARY_PATH=$BUILD_DIR/lib
 
 # Writes the page's files, and command.N and expected.N for each of its commands.
