@@ -139,7 +139,7 @@ seed_recording() {
         -o "$program"
     cairn record -o timed "$program"
     cairn record -o untimed --no-time "$program"
-    cp "$SOURCE_DIR"/tests/record/fixtures/*.rec .
+    cp "$SOURCE_DIR"/tests/fixtures/*.rec .
 }
 
 # Strips $PROGRAMS/NAME, and leaves its debug data where the target looks.

@@ -24,7 +24,7 @@ test_speedscope_reads_chrome_and_folded() {
 }
 
 test_chrome_events_nest_on_each_thread() {
-    cp "$SUITE_DIR/fixtures/version-1.rec" cairn.rec
+    cp "$SOURCE_DIR/tests/fixtures/recording-1-nesting.rec" cairn.rec
     succeed cairn export --format chrome
     expect_equal "$(jq -c '[.traceEvents | map(select(.ph != "M")) | group_by(.tid)[] |
         (map(.ts) | . == sort) and (reduce .[] as $event ([];

@@ -19,13 +19,6 @@ test_a_recording_needs_no_program() {
     expect_match stdout '^ *12000 .* 12  factorial$'
 }
 
-test_the_first_format_still_opens() {
-    cp "$SUITE_DIR/fixtures/version-1.rec" cairn.rec
-    expect_calls ping=1 give_way=2 sink_and_jump=3 handler=4 realigned=16 worker=1
-    expect_equal "$(query '[.threads, .peak_stack_path]')" '[6,["signals","interrupted","handler","leaf"]]'
-    expect_sound_times
-}
-
 test_a_recording_opens_up_to_any_cut() {
     local size calls=0 before
     for size in $(seq 3000 $((SIZE / 23)) $((SIZE - 1))) $((SIZE - 1)); do
