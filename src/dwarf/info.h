@@ -46,6 +46,7 @@ struct debug_info {
 
     cache units;         /* by offset + 1 */
     cache abbreviations; /* by offset + 1 */
+    cache line_tables;   /* by offset + 1 */
     _Atomic(const struct unit_list *) unit_list;
     _Atomic(const struct unit_index *) listed_units, unlisted_units;
     _Atomic(struct workspace *) spare_workspace;

@@ -188,9 +188,22 @@ static const line_table *read_lines(debug_unit *unit)
     return table;
 }
 
+/* Units that were assembled together, as under LTO, share one program. */
+static const line_table *shared_lines(debug_unit *unit)
+{
+    if (unit->lines_offset >= UINTPTR_MAX)
+        return read_lines(unit);
+    debug_info *info = unit->info;
+    uintptr_t key = (uintptr_t)unit->lines_offset + 1;
+    const line_table *table = (const void *)cache_get(&info->line_tables, key);
+    if (!table && (table = read_lines(unit))->count)
+        cache_put(&info->line_tables, info->memory, key, (uintptr_t)table);
+    return table;
+}
+
 const line_table *unit_lines(debug_unit *unit)
 {
-    return ONCE(&unit->lines, read_lines(unit));
+    return ONCE(&unit->lines, shared_lines(unit));
 }
 
 /* A plain search would wait for memory at each step. This waits once. */

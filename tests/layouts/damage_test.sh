@@ -51,11 +51,15 @@ section_offset() {
     readelf -SW "$1" | sed 's/^.*\] *//' | awk -v name="$2" '$1 == name { print "0x" $4 }'
 }
 
-# ask FILE: under a cap on memory, which a sanitizer's shadow would exceed.
-ask() {
+# capped COMMAND...: under a cap on memory, which a sanitizer's shadow would exceed.
+capped() {
     local cap=(prlimit --as=$((256 << 20)))
     [[ -z $BUILD_SANITIZE ]] || cap=()
-    run "${cap[@]}" cairn resolve -e "$1" -fps main measure
+    run "${cap[@]}" "$@"
+}
+
+ask() {
+    capped cairn resolve -e "$1" -fps main measure
 }
 
 expect_refusal() {
@@ -142,6 +146,28 @@ test_absurd_entries() {
     hand_made '.fill 1000000, 5, 4'
     expect_match stderr 'absurd number of address ranges'
     hand_made 'self: .byte 3; .quad main; .byte 1; .long self - unit'
+}
+
+test_units_that_share_a_line_program() {
+    cat >app.s <<END
+    .file 1 "all.c"
+    .globl main
+main:
+    .rept 50000
+    .loc 1 7
+    nop
+    .endr
+    .section .debug_abbrev
+    .byte 1, 0x11, 0, 0x10, 0x17, 0, 0, 0 # unit: stmt_list
+    .section .debug_info
+    .rept 1000
+    .long 12; .short 4; .long 0; .byte 8
+    .byte 1; .long 0
+    .endr
+END
+    gcc -nostdlib -e main app.s -o app
+    capped cairn resolve --explain app
+    expect_match stdout 'units +1000: 1000 with lines'
 }
 
 run_tests "$@"
