@@ -186,8 +186,5 @@ void write_format_list(writer *out, const char *format, va_list arguments)
 
 void write_format(writer *out, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    write_format_list(out, format, arguments);
-    va_end(arguments);
+    WRITE_OWN_ARGUMENTS(out, format);
 }

@@ -59,3 +59,12 @@ void write_hex_bytes(writer *out, bytes content);
 __attribute__((format(printf, 2, 3))) void write_format(writer *out, const char *format, ...);
 __attribute__((format(printf, 2, 0))) void write_format_list(writer *out, const char *format,
                                                              va_list arguments);
+
+/* For a function whose parameters end with `format, ...`: writes them. */
+#define WRITE_OWN_ARGUMENTS(out, format)            \
+    ({                                              \
+        va_list arguments_;                         \
+        va_start(arguments_, format);               \
+        write_format_list(out, format, arguments_); \
+        va_end(arguments_);                         \
+    })

@@ -38,10 +38,7 @@ void add_finding(binary *program, finding_kind kind, const char *path, const cha
         return;
     char storage[256];
     writer out = writer_to_memory(storage, sizeof storage);
-    va_list arguments;
-    va_start(arguments, format);
-    write_format_list(&out, format, arguments);
-    va_end(arguments);
+    WRITE_OWN_ARGUMENTS(&out, format);
     const char *text = writer_text(&out);
     if (text)
         append(program, kind, path, text);

@@ -138,10 +138,7 @@ void look_at(lookout *search, const char *format, ...)
         return;
     char storage[256];
     writer out = writer_to_memory(storage, sizeof storage);
-    va_list arguments;
-    va_start(arguments, format);
-    write_format_list(&out, format, arguments);
-    va_end(arguments);
+    WRITE_OWN_ARGUMENTS(&out, format);
     const char *path = writer_text(&out);
     if (path)
         try_path(path, search);
