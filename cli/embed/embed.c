@@ -74,7 +74,7 @@ static bool require_debug_data(binary *debug)
 static output_file *copy_debug_data(binary *debug, const char *copy, mode_t program_mode)
 {
     file_version old = file_version_of(copy), source = file_version_of(binary_debug_path(debug));
-    if (old.inode && old.inode == source.inode && old.device == source.device)
+    if (is_same_file(old, source))
         return NULL;
     mapped_file in_the_way;
     if (old.size && (mapped_file_init(&in_the_way, copy) != 0 ||

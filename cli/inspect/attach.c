@@ -105,8 +105,7 @@ static void stop_briefly(visit *job, const char *name)
 static void look_in_root_of(int pid)
 {
     char *root = new_string("/proc/%d/root", pid);
-    file_version theirs = file_version_of(root), ours = file_version_of("/");
-    if (theirs.device != ours.device || theirs.inode != ours.inode)
+    if (!is_same_file(file_version_of(root), file_version_of("/")))
         add_debug_root(root);
     free(root);
 }

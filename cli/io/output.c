@@ -1,5 +1,6 @@
 #include "io/output.h"
 
+#include "base/file.h"
 #include "io/memory.h"
 #include "io/message.h"
 
@@ -103,21 +104,16 @@ static int open_temporary(output_file *file, mode_t mode)
     return open(file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 static int open_output(output_file *file)
 {
-    struct stat old, stream;
-    if (stat(file->name, &old) != 0)
+    file_version old = file_version_of(file->name);
+    if (!old.kind)
         return errno == ENOENT ? open_temporary(file, DEFFILEMODE) : -1;
     /* As with /dev/stdout: what the shell opened must not be renamed away from under it. */
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fstat(fd, &stream) == 0 && is_same_file(&stream, &old))
+        if (is_same_file(file_version_of_open(fd), old))
             return fcntl(fd, F_DUPFD_CLOEXEC, 0);
-    if (!S_ISREG(old.st_mode))
+    if (old.kind != S_IFREG)
         return open(file->name, O_WRONLY | O_NOCTTY | O_CLOEXEC);
     return open_temporary(file, S_IRUSR | S_IWUSR);
 }
@@ -129,9 +125,10 @@ static bool is_standard(const char *name)
 
 void protect_input(const char *name, const char *input)
 {
-    struct stat in, out;
-    if (input && !is_standard(name) && stat(name, &out) == 0 && S_ISREG(out.st_mode) &&
-        stat(input, &in) == 0 && is_same_file(&in, &out))
+    if (!input || is_standard(name))
+        return;
+    file_version out = file_version_of(name);
+    if (out.kind == S_IFREG && is_same_file(file_version_of(input), out))
         fail("%s is an input: name another file with -o", name);
 }
 

@@ -118,13 +118,20 @@ static file_version version_of(const struct stat *status)
 {
     uint64_t modified_ns =
         (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
-    return (file_version){status->st_dev, status->st_ino, (uint64_t)status->st_size, modified_ns};
+    return (file_version){status->st_dev, status->st_ino, (uint64_t)status->st_size, modified_ns,
+                          status->st_mode & S_IFMT};
 }
 
 file_version file_version_of(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 ? version_of(&status) : (file_version){0};
+}
+
+file_version file_version_of_open(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 ? version_of(&status) : (file_version){0};
 }
 
 static int map_all(int fd, void *context)
@@ -157,6 +164,6 @@ void mapped_file_deinit(mapped_file *file)
 bool mapped_file_was_overwritten(const mapped_file *file, const char *path)
 {
     file_version then = file->version, now = file_version_of(path);
-    return now.device == then.device && now.inode == then.inode &&
+    return is_same_file(now, then) &&
            (now.size != then.size || now.modified_ns != then.modified_ns);
 }

@@ -23,10 +23,17 @@ int file_read(const char *path, buffer *content);
 /* What changes when a file is replaced or written to. */
 typedef struct file_version {
     uint64_t device, inode, size, modified_ns;
+    uint64_t kind; /* S_IFREG and the like */
 } file_version;
 
-/* All zero if there is no such file. */
+/* All zero, with errno set, if there is no such file. */
 file_version file_version_of(const char *path);
+file_version file_version_of_open(int fd);
+
+static inline bool is_same_file(file_version a, file_version b)
+{
+    return a.inode && a.device == b.device && a.inode == b.inode;
+}
 
 typedef struct mapped_file {
     bytes content;

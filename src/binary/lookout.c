@@ -105,11 +105,6 @@ bool open_candidate(binary *program, const char *path, mapped_file *file, elf_fi
     return !problem;
 }
 
-static bool is_same_file(file_version a, file_version b)
-{
-    return a.device == b.device && a.inode == b.inode;
-}
-
 static bool try_path(const char *path, void *context)
 {
     lookout *search = context;

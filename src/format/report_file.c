@@ -31,19 +31,6 @@ static struct {
 
 static _Thread_local bool has_reported;
 
-static bool same_file(file_version a, file_version b)
-{
-    return a.inode && a.device == b.device && a.inode == b.inode;
-}
-
-static file_version file_of(int fd)
-{
-    struct stat status;
-    if (fstat(fd, &status) != 0)
-        return (file_version){0};
-    return (file_version){.device = status.st_dev, .inode = status.st_ino};
-}
-
 /* The C library's write and poll are cancellation points. */
 static int write_patiently(int fd, const char *text, size_t size)
 {
@@ -82,13 +69,13 @@ int send_report(int fd, const char *text, size_t size)
 
 static bool is_held(void)
 {
-    return target.fd && same_file(file_of(target.fd), target.file) &&
+    return target.fd && is_same_file(file_version_of_open(target.fd), target.file) &&
            fcntl(target.fd, F_GETFL) & O_APPEND;
 }
 
 static bool has_same_root(void)
 {
-    return same_file(file_version_of("/"), target.root);
+    return is_same_file(file_version_of("/"), target.root);
 }
 
 static int hold(void)
@@ -101,7 +88,7 @@ static int hold(void)
     getrlimit(RLIMIT_NOFILE, &limit);
     int from = limit.rlim_cur > HELD_FD_FROM ? HELD_FD_FROM : (int)limit.rlim_cur - 1;
     int moved = from > STDERR_FILENO ? fcntl(fd, F_DUPFD_CLOEXEC, from) : -1;
-    target.file = file_of(fd);
+    target.file = file_version_of_open(fd);
     target.fd = moved < 0 ? 0 : moved;
     syscall(SYS_close, fd);
     return 0;
@@ -157,7 +144,8 @@ void report_file_hold(void)
 
 bool report_file_is_stderr(void)
 {
-    return has_target() && same_file(file_of(STDERR_FILENO), file_version_of(target.path));
+    return has_target() &&
+           is_same_file(file_version_of_open(STDERR_FILENO), file_version_of(target.path));
 }
 
 typedef struct delivery {
