@@ -1,39 +1,26 @@
 #include "logs/foreign_frames.h"
 
-#include "binary/search.h"
 #include "io/message.h"
 #include "logs/call_site.h"
+#include "logs/candidates.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 
 enum {
     TRAMPOLINE_ALIGNMENT = 16,
     /* Addresses of one module that lie further apart than this are from different runs. */
     LARGEST_MODULE = 256 * 1024 * 1024,
-    MAX_GAPS_IN_PATH = 8,
 };
 
 typedef struct frames {
     foreign_frame *items;
     size_t count;
+    uint64_t written_by_ns;
 } frames;
 
 static const line_facts *facts_of(const foreign_frame *frame)
 {
     return &frame->line->facts;
-}
-
-static span after_last(span text, const char *separator)
-{
-    const char *found = span_find_last(text, separator);
-    return found ? span_between(found + 1, span_end(text)) : text;
-}
-
-/* In glibc's lines the prefix runs into the path. */
-static span short_path(const line_facts *facts)
-{
-    return facts->kind == LINE_GLIBC ? after_prefix(facts->module) : facts->module;
 }
 
 /* Sanitizers print the address of the instruction before. */
@@ -47,7 +34,7 @@ static bool may_be_trampoline(const line_facts *facts)
 {
     if (span_find(facts->function, "sigreturn") || span_find(facts->function, "__restore"))
         return true;
-    return !facts->function.size && starts_with(after_last(short_path(facts), "/"), "libc.") &&
+    return !facts->function.size && starts_with(module_name(facts), "libc.") &&
            (facts->offset + step_back(facts, EM_NONE)) % TRAMPOLINE_ALIGNMENT == 0;
 }
 
@@ -115,7 +102,7 @@ static bool is_same_load(const foreign_frame *a, const foreign_frame *b)
 {
     uint64_t distance = facts_of(a)->address - facts_of(b)->address + LARGEST_MODULE;
     return needs_file(facts_of(b)) && distance / 2 < LARGEST_MODULE &&
-           span_equal(short_path(facts_of(a)), short_path(facts_of(b)));
+           span_equal(module_path(facts_of(a)), module_path(facts_of(b)));
 }
 
 /* Whether all the frames of `first`'s module fit the file. */
@@ -128,70 +115,6 @@ static bool try_file(frames all, size_t first, log_module *home)
     for (size_t i = first; i < all.count && !home->is_refuted; i++)
         home->is_refuted = is_same_load(&all.items[first], &all.items[i]) && !fits(all, i, home);
     return !home->is_refuted;
-}
-
-static log_module *module_of_file(span folder, span name, const char *ending)
-{
-    char *path = new_string("%.*s%s%.*s%s", (int)folder.size, folder.text, folder.size ? "/" : "",
-                            (int)name.size, name.text, ending);
-    log_module *found = log_module_of_file(path);
-    free(path);
-    return found;
-}
-
-/* A path may hold spaces or colons, so of glibc's line it is the longest ending that names a file.
- */
-static log_module *module_at_logged_path(const line_facts *facts)
-{
-    log_module *longest = NULL;
-    span before = facts->module;
-    for (int gaps = 0; gaps <= MAX_GAPS_IN_PATH; gaps++) {
-        const char *start = facts->kind == LINE_GLIBC ? after_prefix(before).text : before.text;
-        span path = span_between(start, span_end(facts->module));
-        longest = module_of_file(span_of(""), path, "") ?: longest;
-        if (start == before.text)
-            break;
-        before = span_between(before.text, start - 1);
-    }
-    return longest;
-}
-
-typedef LIST_OF(log_module *) module_list;
-
-static void add_candidate(module_list *list, log_module *found)
-{
-    if (found)
-        LIST_ADD(*list, found);
-}
-
-static module_list candidates_for(const line_facts *facts)
-{
-    module_list list = {0};
-    add_candidate(&list, module_at_logged_path(facts));
-    span name = after_last(short_path(facts), "/");
-    static const char *const endings[] = {"", ".debug"};
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        const char *folders = debug_path();
-        for (bytes folder; next_folder(&folders, &folder);)
-            add_candidate(&list, module_of_file((span){(const char *)folder.data, folder.size},
-                                                name, endings[i]));
-    }
-    /* ThreadSanitizer names no folder. The system's libraries are beside our own C library. */
-    Dl_info libc;
-    const char *slash =
-        dladdr(dlsym(RTLD_NEXT, "abort"), &libc) ? strrchr(libc.dli_fname, '/') : NULL;
-    if (slash && name.size == facts->module.size && facts->kind != LINE_GLIBC)
-        add_candidate(&list, module_of_file(span_between(libc.dli_fname, slash), name, ""));
-    return list;
-}
-
-static bool is_build_of_any(const log_module *home, log_module *const *others, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (home->loaded.build_id.size &&
-            bytes_equal(home->loaded.build_id, others[i]->loaded.build_id))
-            return true;
-    return false;
 }
 
 static uint64_t code_size(const elf_file *file)
@@ -207,19 +130,17 @@ static uint64_t code_size(const elf_file *file)
 static log_module *choose_file(frames all, size_t first)
 {
     const line_facts *facts = facts_of(&all.items[first]);
-    module_list list = candidates_for(facts);
+    candidates found = find_candidates(facts, all.written_by_ns);
     log_module *chosen = NULL, *rival = NULL;
-    for (size_t i = 0; i < list.count && !rival; i++) {
-        log_module *each = list.items[i];
-        if (is_build_of_any(each, list.items, i))
-            continue;
+    for (size_t i = 0; i < found.builds.count && !rival; i++) {
+        log_module *each = found.builds.items[i];
         /* An edit that moves only lines makes a build that no address can tell from the last. */
         if (!chosen)
             chosen = try_file(all, first, each) ? each : NULL;
         else if (each->loaded.build_id.size && code_size(&each->elf) == code_size(&chosen->elf))
             rival = try_file(all, first, each) ? each : NULL;
     }
-    span path = short_path(facts);
+    span path = module_path(facts);
     if (rival)
         message_once(
             "%s and %s are two builds that both fit the log: move the one that did not run",
@@ -227,13 +148,17 @@ static log_module *choose_file(frames all, size_t first)
     else if (chosen)
         message_once("taking %s for the build that ran: the log has no build ID to prove it",
                      chosen->loaded.path);
-    else if (list.count)
+    else if (found.rebuilt)
+        message_once(
+            "ignoring %s: it is newer than the log; if it is the build that ran, touch the log",
+            found.rebuilt->loaded.path);
+    else if (found.builds.count)
         message_once("ignoring %s: the log's addresses do not fit its code, so it is another build",
-                     list.items[0]->loaded.path);
+                     found.builds.items[0]->loaded.path);
     else if (facts->has_offset || span_find(path, "/")) /* not table[0x10] */
         message_once("cannot find %.*s: put it, under that name, in a --debug-path folder",
                      (int)path.size, path.text);
-    free(list.items);
+    free(found.builds.items);
     return rival ? NULL : chosen;
 }
 
@@ -283,7 +208,8 @@ static void place_by_build_id(foreign_frame *frame)
 
 foreign_frame *locate_foreign_frames(const log_trace *trace)
 {
-    frames all = {allocate(trace->lines.count, sizeof(foreign_frame)), trace->lines.count};
+    frames all = {allocate(trace->lines.count, sizeof(foreign_frame)), trace->lines.count,
+                  trace->written_by_ns};
     for (size_t i = 0; i < all.count; i++)
         all.items[i].line = trace->lines.items[i];
     for (size_t i = 0; i < all.count; i++) {

@@ -1,5 +1,6 @@
 #include "logs/log.h"
 
+#include "base/file.h"
 #include "io/byte_order_mark.h"
 #include "io/clock.h"
 #include "io/message.h"
@@ -113,8 +114,11 @@ static void take_quoted_log(log_copy *copy, span literal, buffer text)
 {
     char storage[1024], quoted_storage[1024];
     writer out = writer_to_memory(storage, sizeof storage);
-    log_copy inner = {
-        .out = &out, .quoting = copy->quoting + 1, .window = text, .held_end = &inner.held};
+    log_copy inner = {.out = &out,
+                      .quoting = copy->quoting + 1,
+                      .window = text,
+                      .held_end = &inner.held,
+                      .traces.written_by_ns = copy->traces.written_by_ns};
     finish(&inner);
     span resolved = {allocated(writer_text(&out)), out.size};
     if (!span_equal(resolved, (span){text.data, text.size})) {
@@ -297,18 +301,17 @@ static void warn_if_not_text(const char *name, span start)
             message("%s is %s", name, kinds[i][1]);
 }
 
-static void refuse_own_output(int fd, const char *name)
-{
-    struct stat in, out;
-    if (fstat(fd, &in) == 0 && fstat(STDOUT_FILENO, &out) == 0 && S_ISREG(in.st_mode) &&
-        in.st_dev == out.st_dev && in.st_ino == out.st_ino)
-        fail("%s is the output too: write to another file", name);
-}
-
 void resolve_log(int fd, const char *name)
 {
-    refuse_own_output(fd, name);
-    log_copy copy = {.fd = fd, .name = name, .out = standard_output, .held_end = &copy.held};
+    file_version file = file_version_of_open(fd);
+    bool is_regular = file.kind == S_IFREG;
+    if (is_regular && is_same_file(file, file_version_of_open(STDOUT_FILENO)))
+        fail("%s is the output too: write to another file", name);
+    log_copy copy = {.fd = fd,
+                     .name = name,
+                     .out = standard_output,
+                     .held_end = &copy.held,
+                     .traces.written_by_ns = is_regular ? file.modified_ns : 0};
     for (const char *fresh; (fresh = read_more(&copy));) {
         if (position_of(&copy, fresh) == 0)
             warn_if_not_text(name, (span){fresh, copy.window.size});

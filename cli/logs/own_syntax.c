@@ -88,14 +88,14 @@ static bool parse_note(span text, line_facts *facts)
 }
 
 /* name+0xa4 or 0x11c9 */
-static bool parse_place(span place, span module_name, line_facts *facts)
+static bool parse_place(span place, span name, line_facts *facts)
 {
     if (take_last_number(&place, "+0x", 16, &facts->offset))
         facts->function = place;
     else if (!take_last_number(&place, "0x", 16, &facts->offset) || place.size)
         return false;
-    facts->module = module_name;
-    facts->kind = span_equal(module_name, span_of("<unknown>")) ? LINE_RESOLVED : LINE_RAW;
+    facts->module = name;
+    facts->kind = span_equal(name, span_of("<unknown>")) ? LINE_RESOLVED : LINE_RAW;
     return true;
 }
 

@@ -92,12 +92,45 @@ test_a_rebuilt_program_is_refused() {
     expect_count stderr 'ignoring ./app: .* another build' 1
 }
 
+# Builds ./app again, with the same code a line further down.
+move_lines() {
+    { echo && cat "$source"; } >foreign.c
+    gcc -O2 -g -Wl,--build-id foreign.c -o app
+}
+
+test_a_program_that_is_newer_than_the_log_is_refused() {
+    gcc -O2 -g -Wl,--build-id "$source" -o app
+    trace_of ./app handle >log
+    mkdir old new && cp app old
+    move_lines
+    cp app new && touch -d '1 minute' app new/app
+    succeed cairn resolve --debug-path new log
+    expect_no_match stdout 'foreign\.c'
+    expect_match stderr 'ignoring ./app: it is newer than the log'
+    jq -Rsc '{log: .}' log >quoted && succeed cairn resolve quoted
+    expect_no_match stdout 'foreign\.c'
+    succeed cairn resolve --debug-path old <log
+    expect_glibc_frames
+}
+
+test_a_newer_copy_of_the_build_that_ran_is_taken() {
+    gcc -O2 -g -Wl,--build-id "$source" -o app
+    mkdir symbols && cp app symbols
+    trace_of ./app handle >log
+    touch -d '1 minute' app
+    succeed cairn resolve --debug-path symbols log
+    expect_glibc_frames
+    touch -r app log
+    succeed cairn resolve log
+    expect_glibc_frames
+}
+
 test_builds_that_differ_only_in_lines_are_not_guessed_at() {
     build gcc -O2
     trace_of ./app handle >log
     mv symbols/blob symbols/app.debug
-    { echo && cat "$source"; } >foreign.c
-    gcc -O2 -g -Wl,--build-id foreign.c -o app
+    move_lines
+    touch log
     succeed cairn resolve --debug-path symbols log
     expect_no_match stdout 'foreign\.c'
     expect_match stderr './app and symbols/app.debug are two builds that both fit'
