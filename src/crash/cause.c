@@ -96,6 +96,14 @@ static void write_sender(writer *out, const fault *event)
     }
 }
 
+/* Where glibc would abort, musl runs an instruction that only the kernel may. */
+static const char *halt_reason(const fault *event)
+{
+    return was_called_by(event->trace, "__stack_chk_fail")
+               ? "halt: a buffer on the stack was overrun (stack smashing)"
+               : "halt: musl stops so on heap corruption, or an invalid or double free";
+}
+
 static uint64_t stack_pointer(const fault *event)
 {
     return event->registers->values[event->space->machine->sp];
@@ -232,6 +240,8 @@ crash_cause cause_of(const fault *event)
         write_format(&out, "system call %d is forbidden by seccomp", event->system_call);
     else if (event->signal == SIGILL && action_of(event) == ACTION_TRAP)
         write_string(&out, "illegal instruction: a trap, such as __builtin_trap");
+    else if (event->signal == SIGSEGV && action_of(event) == ACTION_TRAP)
+        write_string(&out, halt_reason(event));
     else if (event->signal == SIGILL && action_of(event) == ACTION_RETURN)
         write_string(&out, overwritten_return);
     else if (event->signal == SIGBUS && event->code == BUS_ADRALN &&

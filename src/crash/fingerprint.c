@@ -9,8 +9,9 @@ enum { FUNCTIONS = 4, FUNCTIONS_WITH_RAISING = 12, CYCLE_WINDOW = 512 };
 bool is_system_frame(const cairn_frame *frame)
 {
     static const char *const prefixes[] = {
-        "libc.so",  "libm.so",  "libpthread.so", "libstdc++.so", "libc++.so", "libc++abi.so",
-        "libgcc_s", "ld-linux", "linux-vdso",    "linux-gate",   "[vdso]",    "libcairn",
+        "libc.so",      "libm.so",  "libpthread.so", "libstdc++.so", "libc++.so",
+        "libc++abi.so", "libgcc_s", "ld-linux",      "linux-vdso",   "linux-gate",
+        "[vdso]",       "libcairn", "ld-musl",       "libc.musl",
     };
     for (size_t i = 0; frame->module && i < COUNT_OF(prefixes); i++)
         if (strncmp(base_name(frame->module), prefixes[i], strlen(prefixes[i])) == 0)
@@ -91,8 +92,9 @@ static uint64_t innermost_hash(frame_list trace, size_t most, bool has_place)
 /* In a static program, no module tells the C library's frames that raise a signal from its own. */
 static frame_list without_raising(frame_list trace)
 {
-    static const char *const parts[] = {"pthread_kill",  "raise",          "gsignal",       "abort",
-                                        "__assert_fail", "__libc_message", "__fortify_fail"};
+    static const char *const parts[] = {"pthread_kill",   "raise",         "gsignal",
+                                        "abort",          "__assert_fail", "__libc_message",
+                                        "__fortify_fail", "restore_sigs"};
     for (size_t i = 0; trace.count > 1 && trace.frames[0]->function && i < COUNT_OF(parts);) {
         const char *name = trace.frames[0]->function;
         bool is_reserved = name[0] == '_';

@@ -140,6 +140,16 @@ static int words_pushed_since_call(const walker *walk)
                : -1;
 }
 
+/* Generated code is left out: it need not keep to the ABI. */
+static bool read_rules_from_code(walker *walk)
+{
+    const machine *cpu = walk->space->machine;
+    walk->rules.entry = (cfi_entry){.return_register = cpu->return_register};
+    return cpu->row_from_code && walk->where.module &&
+           cpu->row_from_code(walk->space, function_floor(walk), walk->registers.pc,
+                              walk->where.address.is_exact, &walk->rules.row);
+}
+
 frame_kind infer_frame_rules(walker *walk)
 {
     const machine *cpu = walk->space->machine;
@@ -148,6 +158,10 @@ frame_kind infer_frame_rules(walker *walk)
         set_rules_after_call(walk, pushed);
         return FRAME_JUST_CALLED;
     }
+    if (read_rules_from_code(walk))
+        return walk->rules.row.registers[cpu->return_register].kind == CFI_UNDEFINED
+                   ? FRAME_OUTERMOST
+                   : FRAME_FROM_CODE;
     if (!register_is_known(&walk->registers, cpu->fp))
         return FRAME_UNKNOWN;
     frame_setup setup =

@@ -96,7 +96,8 @@ __attribute__((noinline)) static rule derive_rule(frame_address address)
     if (walk.kind == FRAME_OUTERMOST)
         return rule_of_kind(walk.where.address.is_exact == address.is_exact ? RULE_OUTERMOST
                                                                             : RULE_PLANTED);
-    if (walk.kind == FRAME_WITH_TABLES || (walk.kind == FRAME_WITH_POINTER && !address.is_exact))
+    if (walk.kind == FRAME_WITH_TABLES || walk.kind == FRAME_FROM_CODE ||
+        (walk.kind == FRAME_WITH_POINTER && !address.is_exact))
         return condense_row(&walk.rules, address.is_exact);
     return rule_of_kind(RULE_WALKER);
 }

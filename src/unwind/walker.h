@@ -9,6 +9,7 @@
 /* How the way to a frame's caller is known. */
 typedef enum frame_kind {
     FRAME_WITH_TABLES,
+    FRAME_FROM_CODE,    /* no tables, but its instructions show what it has pushed */
     FRAME_WITH_POINTER, /* no tables, but a frame pointer */
     FRAME_JUST_CALLED,  /* no tables, but it has no frame yet */
     FRAME_OUTERMOST,
@@ -20,7 +21,7 @@ typedef struct walker {
     registers registers;
     located_address where;
     frame_kind kind;
-    frame_rules rules; /* filled in for the first three kinds */
+    frame_rules rules; /* filled in for the first four kinds */
     uint64_t lowest_sp;
     walk_end end;
     bool lacks_register; /* the walk ended for want of a register's value */

@@ -56,7 +56,11 @@ test_through_code_without_tables() {
     compile_with cairn gcc -O2 -g "$SUITE_DIR/past_bare_code.c" bare.o -o program
     succeed ./program
     expect_equal "$(head -n 3 stdout | xargs)" 'inner outer cairn_any_error: thrown'
-    expect_match stdout 'trace ends early: .*no unwind tables'
+    if on x86_64; then
+        expect_match stdout '^#2 main at '
+    else
+        expect_match stdout 'trace ends early: .*no unwind tables'
+    fi
 }
 
 test_library_needs_no_other_unwinder() {

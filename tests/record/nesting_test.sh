@@ -157,7 +157,9 @@ test_code_without_unwind_tables() {
     record ./nesting gaps
     expect_calls realigned=16 leaf=18
     expect_equal "$(query '[.edges[] | select(.callee == "realigned").caller]')" '["gaps"]'
-    expect_equal "$(query 'fn("leaf").frame_bytes')" null 'a frame that cannot be measured'
+    local size=null
+    ! on x86_64 || size=16 # read from its instructions
+    expect_equal "$(query 'fn("leaf").frame_bytes')" $size 'the size of a frame'
 }
 
 test_handlers_that_interrupt_the_hooks() {

@@ -1,3 +1,5 @@
-add_executable(print_rows print_rows.c)
-target_link_libraries(print_rows PRIVATE cairn_internal)
+foreach(program IN ITEMS print_rows rules_from_code)
+  add_executable(${program} ${program}.c)
+  target_link_libraries(${program} PRIVATE cairn_internal)
+endforeach()
 cairn_shell_tests()

@@ -20,7 +20,7 @@ static const char one_byte_opcodes[] = "wwrr....wwrr...."
                                        "wwxx..ww.r......"
                                        "wwww....rgrgrgrg"
                                        "........w......."
-                                       "......gg......wg";
+                                       "....t.gg......wg";
 
 static const char two_byte_opcodes[] = "...........t...."
                                        "rwrwrrrw........"

@@ -10,6 +10,7 @@ call_kind x86_call_before(space *process, uint64_t address, uint64_t *target);
 frame_setup x86_find_frame_setup(space *process, uint64_t floor, uint64_t pc);
 bool x86_is_frameless(space *process, uint64_t start, uint64_t pc);
 int x86_pushes_in_stub(space *process, uint64_t pc);
+bool x86_64_row_from_code(space *process, uint64_t floor, uint64_t pc, bool is_exact, cfi_row *row);
 
 /* Where the kernel's struct sigcontext holds things, in words. */
 typedef struct x86_context {

@@ -43,6 +43,7 @@ const machine x86_64_machine = {
     .pushes_in_stub = x86_pushes_in_stub,
     .signal_return_row = signal_return_row,
     .signal_fetch_failed = signal_fetch_failed,
+    .row_from_code = x86_64_row_from_code,
 };
 
 #ifdef __x86_64__

@@ -1,5 +1,5 @@
-/* Assembly and generated code have no call-frame data. A frame pointer leads through them; without
- * one, the walk stops there and says so, rather than guess. */
+/* Assembly and generated code have no call-frame data. A frame pointer leads through them, and on
+ * x86-64 so do a module's instructions. Else the walk stops there and says so, rather than guess. */
 // run: ./program assembly-framed
 // frames: callback < framed@* < call < main@framed
 // never: ^incomplete
@@ -7,8 +7,9 @@
 // frames: callback < ? < call < main@framed
 // never: ^incomplete
 // run: ./program assembly-bare
-// frames: callback < bare@* < END
-// once: ^incomplete
+// frames(x86_64): callback < bare@* < call < main@framed
+// frames(!x86_64): callback < bare@* < END
+// once(!x86_64): ^incomplete
 // run: ./program generated-bare
 // frames: callback < ? < END
 // once: ^incomplete
