@@ -65,7 +65,7 @@ test_every_way_of_linking_and_starting() {
 }
 
 test_as_the_first_process_of_a_container_and_around_one() {
-    expect_whole_report "${unshared[@]}" --pid --fork --mount-proc cairn run guest
+    expect_whole_report "${with_own_pids[@]}" cairn run guest
     expect_whole_report cairn run "${unshared[@]}" --pid --fork guest
     expect_refusal 'another PID namespace' "${unshared[@]}" --pid --fork cairn run true
 }

@@ -184,12 +184,11 @@ test_replaced_files_keep_their_own_names() {
 }
 
 test_a_process_in_other_namespaces() {
-    mkdir hidden
-    start "${unshared[@]}" --mount sh -c 'mount -t tmpfs none hidden && cp "$1" hidden &&
-        exec sleeper in_library "$PWD/hidden/library.so"' sh "$SCRATCH/library.so"
+    start "${with_own_mounts[@]}" sh -c 'mount -t tmpfs none /proc/fs && cp "$1" /proc/fs &&
+        exec sleeper in_library /proc/fs/library.so' sh "$SCRATCH/library.so"
     succeed cairn stack "$pid"
     expect_frames stdout '... < rest < call_back@* < in_library'
-    start "${unshared[@]}" --pid --mount-proc --kill-child bank
+    start "${with_own_pids[@]}" bank
     pid=$(xargs <"/proc/$pid/task/$pid/children")
     expect_deadlock
 }
@@ -257,7 +256,7 @@ test_a_refusal_gets_the_cause() {
 refuse_as_yama() {
     local ordinary=("${as_ordinary_user[@]}")
     ((EUID == 0)) || ordinary=(unshare --map-user=65534)
-    run "${unshared[@]}" --mount sh -ec 'mount -t tmpfs none /proc/sys/kernel
+    run "${with_own_mounts[@]}" sh -ec 'mount -t tmpfs none /proc/sys/kernel
         mkdir /proc/sys/kernel/yama; echo "$0" >/proc/sys/kernel/yama/ptrace_scope; exec "$@"' \
         "$1" "${ordinary[@]}" ./forbid_ptrace "${@:2}"
     expect_status 1

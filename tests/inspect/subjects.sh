@@ -78,3 +78,9 @@ open_folder() {
 # Runs the command as root of new namespaces. Where the system allows none, the test fails.
 unshared=(unshare)
 ((EUID == 0)) || unshared+=(--map-root-user)
+
+# In a chroot, / may be no mount point, and then cannot be made private. So in these two only /proc
+# is, and tests must mount nothing outside it.
+with_own_pids=("${unshared[@]}" --propagation unchanged --pid --mount-proc --kill-child)
+with_own_mounts=("${unshared[@]}" --propagation unchanged --mount
+    sh -c 'mount --make-rprivate /proc && exec "$@"' sh)
