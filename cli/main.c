@@ -1,5 +1,7 @@
 /* The cairn command: picks one of the commands and runs it. */
+#include "base/shortage.h"
 #include "files/debug_path.h"
+#include "io/memory.h"
 #include "io/message.h"
 #include "io/output.h"
 #include "options/describe.h"
@@ -52,6 +54,7 @@ static int dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
     demangle_without_blocking_signals();
+    set_shortage_handler(fail_for_shortage);
     int status = dispatch(argc, argv);
     flush_standard_output();
     return status;

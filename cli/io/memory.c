@@ -2,11 +2,24 @@
 
 #include "io/message.h"
 
+#include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 void fail_out_of_memory(void)
 {
     fail("out of memory");
+}
+
+void fail_for_shortage(int error)
+{
+    /* Only one thread may call exit. */
+    static pthread_mutex_t first = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&first);
+    if (error == ENOMEM)
+        fail_out_of_memory();
+    fail("cannot go on: %s", strerror(error));
 }
 
 void *allocate(size_t count, size_t item_size)

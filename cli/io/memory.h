@@ -8,6 +8,8 @@
 #include <stdlib.h>
 
 _Noreturn void fail_out_of_memory(void);
+/* A shortage_handler, for any thread: results that silently lack parts are worse than none. */
+_Noreturn void fail_for_shortage(int error);
 
 /* Passes on any allocator's result, unless it is NULL: `allocated(strdup(text))`. */
 static inline void *allocated(const void *memory)

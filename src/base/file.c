@@ -1,5 +1,7 @@
 #include "base/file.h"
 
+#include "base/shortage.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -89,6 +91,7 @@ int with_file(const char *path, int flags, int (*use)(int fd, void *context), vo
     run_job(&job);
     if (job.error == EMFILE)
         borrow_descriptor(&job);
+    note_failure(job.error);
     return job.error;
 }
 

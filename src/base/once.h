@@ -2,6 +2,8 @@
  * finish wins. */
 #pragma once
 
+#include "base/shortage.h"
+
 #include <stdatomic.h>
 
 /* Stores `made` in an empty atomic pointer, and gives what that holds afterwards. */
@@ -11,9 +13,16 @@
         atomic_compare_exchange_strong(slot, &first_, made_) ? made_ : first_; \
     })
 
-/* What an atomic pointer holds; `make` is evaluated to fill it if it is empty. */
-#define ONCE(slot, make)                            \
-    ({                                              \
-        __typeof__(&**(slot)) known_ = *(slot);     \
-        known_ ? known_ : PUBLISH_ONCE(slot, make); \
+/* What an atomic pointer holds; `make` is evaluated to fill it if it is empty. What is made during
+ * a shortage serves this once. */
+#define ONCE(slot, make)                             \
+    ({                                               \
+        __typeof__(&**(slot)) known_ = *(slot);      \
+        if (!known_) {                               \
+            unsigned shortages_ = shortage_count;    \
+            known_ = (make);                         \
+            if (!ran_short_since(shortages_))        \
+                known_ = PUBLISH_ONCE(slot, known_); \
+        }                                            \
+        known_;                                      \
     })

@@ -1,16 +1,25 @@
 #include "base/pages.h"
 
 #include "base/libc.h"
+#include "base/shortage.h"
 
+#include <errno.h>
 #include <stdint.h>
 #include <sys/mman.h>
 
 enum { FIRST_CAPACITY = 64 * 1024, HUGE_PAGE_SIZE = 2 << 20 };
 
+static void *mapped(void *pages)
+{
+    if (pages != MAP_FAILED)
+        return pages;
+    note_failure(errno);
+    return NULL;
+}
+
 void *pages_alloc(size_t size)
 {
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return pages == MAP_FAILED ? NULL : pages;
+    return mapped(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 }
 
 void *pages_alloc_filled(size_t size)
@@ -39,9 +48,10 @@ bool buffer_reserve(buffer *array, size_t more)
         capacity *= 2;
     if (capacity == array->capacity)
         return true;
-    void *data = array->data ? mremap(array->data, array->capacity, capacity, MREMAP_MAYMOVE)
-                             : pages_alloc(capacity);
-    if (!data || data == MAP_FAILED)
+    void *data = array->data
+                     ? mapped(mremap(array->data, array->capacity, capacity, MREMAP_MAYMOVE))
+                     : pages_alloc(capacity);
+    if (!data)
         return false;
     array->data = data;
     array->capacity = capacity;

@@ -1,5 +1,6 @@
 #include "binary/findings.h"
 
+#include "base/shortage.h"
 #include "base/writer.h"
 #include "binary/parts.h"
 
@@ -34,7 +35,9 @@ static void append(binary *program, finding_kind kind, const char *path, const c
 
 void add_finding(binary *program, finding_kind kind, const char *path, const char *format, ...)
 {
-    if (program->finding_counts[kind] >= MAX_FINDINGS_OF_A_KIND)
+    /* A section that there was no memory for looks like one that is cut off. */
+    bool is_doubtful = kind == FINDING_DAMAGED && shortage_count;
+    if (is_doubtful || program->finding_counts[kind] >= MAX_FINDINGS_OF_A_KIND)
         return;
     char storage[256];
     writer out = writer_to_memory(storage, sizeof storage);
@@ -64,6 +67,9 @@ const char *file_error_text(int error)
         return "its name is too long";
     case ENOMEM:
         return "out of memory";
+    case EMFILE:
+    case ENFILE:
+        return "too many open files";
     default:
         return "it cannot be read";
     }

@@ -1,5 +1,6 @@
 #include "binary/parts.h"
 
+#include "base/shortage.h"
 #include "elf/compressed.h"
 #include "elf/relocations.h"
 
@@ -173,11 +174,16 @@ static bool suffices(const loaded_section *loaded, uint64_t needed)
 
 static __attribute__((noinline)) bytes load_more(binary_part *part, unsigned which, uint64_t needed)
 {
+    unsigned shortages = shortage_count;
     loaded_section *loaded = arena_alloc(&part->owner->memory, sizeof *loaded);
     if (!loaded)
         return (bytes){0};
     *loaded = (loaded_section){.is_final = true, .shorter = part->sections[which]};
     const char *problem = load(part, which, needed, loaded);
+    if (problem && ran_short_since(shortages)) {
+        release_pages(loaded);
+        return (bytes){0};
+    }
     if (problem)
         part_host.damaged(&part->debug, which, 0, problem);
     while (!suffices(loaded->shorter, needed))

@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/cursor.h"
 #include "base/file.h"
+#include "base/shortage.h"
 #include "base/startup.h"
 #include "elf/elf.h"
 
@@ -142,6 +143,7 @@ static void add_entries(folder_index *index, const indexed_path *folder, buffer 
 
 static const folder_index *build_index(const char *folders)
 {
+    unsigned shortages = shortage_count;
     folder_index *index = arena_alloc(&process_arena, sizeof *index);
     if (!index)
         return NULL;
@@ -154,7 +156,8 @@ static const folder_index *build_index(const char *folders)
         if (item->is_folder && item->depth < MAX_FOLDER_DEPTH)
             add_entries(index, item, &listing);
     buffer_deinit(&listing);
-    latest_index = index;
+    if (!ran_short_since(shortages))
+        latest_index = index;
     return index;
 }
 

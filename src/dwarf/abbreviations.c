@@ -1,5 +1,6 @@
 #include "dwarf/abbreviations.h"
 
+#include "base/shortage.h"
 #include "base/sort.h"
 #include "dwarf/constants.h"
 
@@ -110,12 +111,13 @@ const abbreviation_table *abbreviations_at(debug_info *info, uint64_t offset, en
     const abbreviation_table *table = (const void *)cache_get(&info->abbreviations, key);
     if (table && memcmp(&table->sizes, &sizes, sizeof sizes) == 0)
         return table;
+    unsigned shortages = shortage_count;
     workspace *work = workspace_take(info);
     if (!work)
         return &none;
     table = read_table(info, offset, sizes, &work->buffers[0]);
     workspace_return(info, work);
-    if (!table)
+    if (!table || ran_short_since(shortages))
         return &none;
     cache_put(&info->abbreviations, info->memory, key, (uintptr_t)table);
     return table;

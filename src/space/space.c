@@ -1,5 +1,7 @@
 #include "space/space.h"
 
+#include "base/shortage.h"
+
 void module_add_segment(module *loaded, const Elf64_Phdr *segment)
 {
     if (segment->p_type != PT_LOAD)
@@ -23,7 +25,12 @@ binary *module_binary(module *loaded)
     if (known && binary_is_intact(known))
         return known;
     /* An overwritten one is not released: another thread may still hold it. */
+    unsigned shortages = shortage_count;
     binary *opened = loaded->space->open_binary(loaded->space, loaded);
+    if (ran_short_since(shortages)) {
+        binary_free(opened);
+        return NULL;
+    }
     if (!opened || atomic_compare_exchange_strong(&loaded->binary, &known, opened))
         return opened;
     binary_free(opened);

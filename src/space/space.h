@@ -53,5 +53,5 @@ static inline bool module_has_code_at(const module *loaded, uint64_t address)
 /* Widens the module's bounds to hold a segment. Set the bias first. */
 void module_add_segment(module *loaded, const Elf64_Phdr *segment);
 
-/* The module's files, opened on first use. NULL when memory is exhausted. */
+/* The module's files, opened on first use. NULL when memory or descriptors are exhausted. */
 binary *module_binary(module *loaded);

@@ -1,12 +1,15 @@
 #include "symbols/frames.h"
 
 #include "base/file.h"
+#include "base/shortage.h"
 #include "base/writer.h"
+#include "binary/findings.h"
 #include "symbols/resolve.h"
 
+#include <errno.h>
 #include <limits.h>
 
-enum { USUAL_INLINE_DEPTH = 8 };
+enum { USUAL_INLINE_DEPTH = 8, EAGER_RETRIES = 16 };
 
 static const char *build_id_text(space *process, bytes build_id)
 {
@@ -73,21 +76,47 @@ static frame_group *new_group(space *process, located_address where, const sourc
     return group;
 }
 
-__attribute__((noinline)) static frame_group *resolve_group(space *process, located_address where)
+/* NULL if anything runs short: without its scopes, a function would get an inlined call's line. */
+__attribute__((noinline)) static frame_group *whole_group(space *process, located_address where)
+{
+    unsigned shortages = shortage_count;
+    binary *program = where.module ? module_binary(where.module) : NULL;
+    uint64_t address = program ? lookup_address(where.address) - where.module->bias : 0;
+    source_call usual[USUAL_INLINE_DEPTH], *deep = NULL;
+    size_t count = program ? resolve_address(program, address, usual, COUNT_OF(usual)) : 0;
+    bool is_whole =
+        count <= COUNT_OF(usual) || ((deep = pages_alloc(count * sizeof *deep)) &&
+                                     resolve_address(program, address, deep, count) == count);
+    frame_group *group = NULL;
+    if (is_whole && !ran_short_since(shortages))
+        group = new_group(process, where, deep ?: usual, count);
+    pages_free(deep, count * sizeof *deep);
+    return ran_short_since(shortages) ? NULL : group;
+}
+
+__attribute__((noinline)) static frame_group *makeshift_group(space *process, located_address where)
 {
     binary *program = where.module ? module_binary(where.module) : NULL;
-    if (!program)
-        return where.module ? NULL : new_group(process, where, NULL, 0);
-    uint64_t address = lookup_address(where.address) - where.module->bias;
-    source_call usual[USUAL_INLINE_DEPTH];
-    size_t count = resolve_address(program, address, usual, COUNT_OF(usual));
-    if (count <= COUNT_OF(usual))
-        return new_group(process, where, usual, count);
-    source_call *all = pages_alloc(count * sizeof *all);
-    bool is_whole = all && resolve_address(program, address, all, count) == count;
-    frame_group *group = is_whole ? new_group(process, where, all, count) : NULL;
-    pages_free(all, count * sizeof *all);
+    source_call call;
+    size_t count = 0;
+    if (program) {
+        uint64_t address = lookup_address(where.address) - where.module->bias;
+        count = resolve_place(program, &(code_place){0}, address, NULL, &call, 1);
+        add_finding(program, FINDING_IGNORED, where.module->path,
+                    "%s: memory or file descriptors ran out while its debug data was read",
+                    where.module->path);
+    }
+    frame_group *group = new_group(process, where, &call, count);
+    if (group)
+        group->is_makeshift = true;
     return group;
+}
+
+/* Each try costs time and a little memory, so they get rarer while a shortage lasts. */
+static bool is_due_for_retry(frame_group *makeshift)
+{
+    unsigned uses = ++makeshift->uses;
+    return uses <= EAGER_RETRIES || (uses & (uses - 1)) == 0;
 }
 
 const frame_group *frames_at(space *process, located_address where)
@@ -96,10 +125,20 @@ const frame_group *frames_at(space *process, located_address where)
         &(where.module ? where.module->frames : process->frames)[where.address.is_exact];
     /* A call through a null pointer has an address too. */
     uintptr_t key = ~(uintptr_t)where.address.value;
-    frame_group *group = (frame_group *)cache_get(groups, key);
-    if (!group && (group = resolve_group(process, where)))
+    frame_group *known = (frame_group *)cache_get(groups, key);
+    if (known && !known->is_makeshift)
+        return known;
+    if (known && !is_due_for_retry(known)) {
+        note_failure(ENOMEM);
+        return known;
+    }
+    frame_group *group = whole_group(process, where);
+    /* Twice, since a crash report gets no later chance. */
+    if (!group && !known)
+        group = whole_group(process, where) ?: makeshift_group(process, where);
+    if (group)
         cache_put(groups, process->memory, key, (uintptr_t)group);
-    return group;
+    return group ?: known;
 }
 
 const module *frame_module(const cairn_frame *frame)

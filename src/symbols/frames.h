@@ -16,6 +16,8 @@ typedef struct frame_list {
 typedef struct frame_group {
     size_t count;
     bool ends_in_part; /* the last is what gcc split off the head of a function, as a `.part` */
+    bool is_makeshift; /* made during a shortage, from symbols alone */
+    atomic_uint uses;  /* of a makeshift */
     cairn_frame frames[];
 } frame_group;
 
@@ -29,7 +31,7 @@ static inline size_t first_frame_after(const frame_group *group, const frame_gro
     return !head->exact && same_text(head->function, callee->frames[callee->count - 1].function);
 }
 
-/* Lasts as long as the space. NULL when memory is exhausted. */
+/* Lasts as long as the space. NULL when memory is exhausted. A makeshift counts as a shortage. */
 const frame_group *frames_at(space *process, located_address where);
 
 /* Opens no file. Its strings last as long as the space. */

@@ -92,6 +92,7 @@ static open_block *inflate_block(embedded_table *table, size_t number)
     cursor_copy(&in, &block, sizeof block);
     packed_section packed = {COMPRESSED_ZLIB, bytes_from(table->content, block.offset), block.size};
     const char *problem = unpack_obstacle(packed);
+    unsigned shortages = shortage_count;
     open_block *opened =
         arena_alloc(binary_memory(table->program), sizeof *opened + (problem ? 0 : block.size));
     if (!opened)
@@ -100,6 +101,8 @@ static open_block *inflate_block(embedded_table *table, size_t number)
     if (!problem && !(unpack(packed, opened + 1, block.size) &&
                       block_reader_init(&opened->start, content, block.start)))
         problem = "a part of it is damaged";
+    if (ran_short_since(shortages))
+        return NULL;
     if ((opened->is_damaged = problem != NULL))
         reject(table->program, problem);
     return opened;

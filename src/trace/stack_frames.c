@@ -1,3 +1,4 @@
+#include "base/shortage.h"
 #include "trace/trace.h"
 
 #include "space/self.h"
@@ -70,7 +71,11 @@ const frame_group *frames_at_lasting_address(const void *address)
     /* Spares finding the module. */
     static cache groups;
     const frame_group *group = (const frame_group *)cache_get(&groups, (uintptr_t)address);
-    if (!group && (group = frames_at(&self_space, locate_address(address, NULL))))
+    if (group)
+        return group;
+    unsigned shortages = shortage_count;
+    group = frames_at(&self_space, locate_address(address, NULL));
+    if (group && !ran_short_since(shortages))
         cache_put(&groups, &process_arena, (uintptr_t)address, (uintptr_t)group);
     return group;
 }

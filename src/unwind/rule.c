@@ -1,5 +1,6 @@
 #include "unwind/rule.h"
 
+#include "base/shortage.h"
 #include "space/self.h"
 #include "unwind/walker.h"
 
@@ -120,7 +121,10 @@ rule rule_for(frame_address address)
     const module *loaded = self_space.module_at(&self_space, lookup_address(address));
     if (!loaded || self_load_number(loaded) > RULE_FIELD_MAX(RULE_LOAD_BITS))
         return passing_rule(address);
+    unsigned shortages = shortage_count;
     known = derive_rule(address) | (rule)self_load_number(loaded) << RULE_LOAD_SHIFT;
+    if (ran_short_since(shortages))
+        return passing_rule(address);
     cache_put(rules, &process_arena, (uintptr_t)address.value, known);
     return known;
 }
