@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include "base/pages.h"
+#include "base/shortage.h"
 
 /* AddressSanitizer is told where each allocation ends. */
 #if defined __has_feature
@@ -39,8 +40,11 @@ static void *take_spare_block(const arena *memory, size_t size)
 
 static arena_block *add_block(arena *memory, size_t capacity, size_t used)
 {
+    unsigned shortages = shortage_count;
     arena_block *block = pages_alloc(sizeof *block + capacity);
-    if (!block && !(block = take_spare_block(memory, sizeof *block + capacity)))
+    if (!block && (block = take_spare_block(memory, sizeof *block + capacity)))
+        shortage_count = shortages;
+    if (!block)
         return NULL;
     block->capacity = capacity;
     atomic_init(&block->used, used);

@@ -8,6 +8,13 @@ writer writer_to_fd(int fd, char *storage, size_t capacity)
     return (writer){.text = storage, .capacity = capacity, .fd = fd, .error = fd < 0 ? EBADF : 0};
 }
 
+writer writer_gathering_for_fd(int fd, char *storage, size_t capacity)
+{
+    writer out = writer_to_fd(fd, storage, capacity);
+    out.gathers = true;
+    return out;
+}
+
 writer writer_to_memory(char *storage, size_t capacity)
 {
     return (writer){.text = storage, .capacity = capacity, .fd = -1};
@@ -42,24 +49,26 @@ bool writer_deinit(writer *out)
     return !out->error;
 }
 
-static void grow(writer *out, size_t more)
+static bool grow(writer *out, size_t more)
 {
     bool is_first_time = !out->grown.data;
-    if (!buffer_reserve(&out->grown, out->size + more)) {
-        out->error = ENOMEM;
-        return;
-    }
+    if (!buffer_reserve(&out->grown, out->size + more))
+        return false;
     if (is_first_time)
         memcpy(out->grown.data, out->text, out->size);
     out->text = out->grown.data;
     out->capacity = out->grown.capacity;
+    return true;
 }
 
 void write_overflow(writer *out, const char *text, size_t size)
 {
-    if (out->fd < 0 && !out->error)
-        grow(out, size);
-    if (!writer_flush(out))
+    if (out->fd < 0 && (out->error || !grow(out, size))) {
+        out->error = out->error ?: ENOMEM;
+        out->capacity = out->size; /* or shorter pieces would still get in */
+        return;
+    }
+    if (out->fd >= 0 && !(out->gathers && grow(out, size)) && !writer_flush(out))
         return;
     if (size > out->capacity) {
         send_text(out, text, size);

@@ -1,5 +1,5 @@
 /* Text output without stdio: into memory that grows, or through a buffer into a descriptor. A
- * failure is remembered, so callers check once, at the end. */
+ * failure ends the text and is remembered, so callers check once, at the end. */
 #pragma once
 
 #include "base/bytes.h"
@@ -12,6 +12,7 @@ typedef struct writer {
     size_t size;
     size_t capacity;
     int fd;       /* -1 keeps the text in memory */
+    bool gathers; /* the text grows in memory for as long as it can, though there is a descriptor */
     int error;    /* errno of the first failure */
     buffer grown; /* holds the text once it has outgrown the caller's storage */
 } writer;
@@ -19,6 +20,8 @@ typedef struct writer {
 /* `storage` must not be empty. */
 writer writer_to_memory(char *storage, size_t capacity);
 writer writer_to_fd(int fd, char *storage, size_t capacity);
+/* For text that must not mix with other threads': it goes in one write, if memory allows. */
+writer writer_gathering_for_fd(int fd, char *storage, size_t capacity);
 
 /* Empties the buffer into the descriptor, if there is one. False if any write has failed. */
 bool writer_flush(writer *out);

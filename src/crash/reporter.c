@@ -1,6 +1,7 @@
 #include "crash/reporter.h"
 
 #include "base/libc.h"
+#include "base/shortage.h"
 #include "crash/arch/arch.h"
 #include "crash/fingerprint.h"
 #include "crash/guard.h"
@@ -55,8 +56,9 @@ static edition *for_stderr(void)
 
 static bool attempt(void (*step)(void *), void *context)
 {
+    unsigned shortages = shortage_count;
     bool is_done = guard_step(step, context);
-    job.was_cut_short |= !is_done;
+    job.was_cut_short |= !is_done || ran_short_since(shortages);
     return is_done;
 }
 

@@ -52,10 +52,10 @@ static void release_story(error_story *story)
         error_dealloc(story->errors);
 }
 
-static void write_error(writer *out, cairn_error *error, int fd, const cairn_format *format)
+static void write_error(writer *out, cairn_error *error, const cairn_format *format)
 {
     printer to;
-    printer_init(&to, out, fd, format);
+    printer_init(&to, out, out->fd, format);
     error_facts single;
     error_story story = gather(error, JOURNEY_SO_FAR, &to.format, &single);
     print_error(&to, &story);
@@ -68,7 +68,7 @@ char *cairn_error_string(cairn_error *error, const cairn_format *format)
     char storage[USUAL_TEXT_SIZE];
     writer out = writer_to_memory(storage, sizeof storage);
     if (error)
-        write_error(&out, error, -1, format);
+        write_error(&out, error, format);
     char *copy = finish_as_string(&out);
     errno = saved_errno;
     return copy;
@@ -80,12 +80,8 @@ void cairn_error_print(cairn_error *error, int fd, const cairn_format *format)
         return;
     int saved_errno = errno;
     char storage[USUAL_TEXT_SIZE];
-    writer out = writer_to_memory(storage, sizeof storage);
-    write_error(&out, error, fd, format);
-    char unused;
-    writer file = writer_to_fd(fd, &unused, sizeof unused);
-    write_bytes(&file, out.text, out.size);
-    writer_deinit(&file);
+    writer out = writer_gathering_for_fd(fd, storage, sizeof storage);
+    write_error(&out, error, format);
     writer_deinit(&out);
     errno = saved_errno;
 }

@@ -1,5 +1,6 @@
 #include "space/self.h"
 
+#include "base/shortage.h"
 #include "base/startup.h"
 #include "elf/elf.h"
 #include "space/loader.h"
@@ -102,9 +103,10 @@ static self_module *new_module(const struct dl_find_object *found)
     loaded->loader_start = (uintptr_t)found->dlfo_map_start;
     loaded->loader_end = (uintptr_t)found->dlfo_map_end;
     loaded->load_number = loaded->is_program || loader_keeps(map) ? 0 : ++loads;
+    unsigned shortages = shortage_count;
     read_headers(loaded);
     read_segments(loaded);
-    if (!loaded->base.end || !self_module_find_file(loaded))
+    if (ran_short_since(shortages) || !loaded->base.end || !self_module_find_file(loaded))
         return NULL;
     cache_put(&modules_by_load_number, &process_arena, loaded->load_number, (uintptr_t)loaded);
     loaded->older = atomic_load(&newest_module);

@@ -132,10 +132,13 @@ const frame_group *frames_at(space *process, located_address where)
         note_failure(ENOMEM);
         return known;
     }
+    unsigned shortages = shortage_count;
     frame_group *group = whole_group(process, where);
     /* Twice, since a crash report gets no later chance. */
-    if (!group && !known)
+    if (!group && !known) {
+        shortage_count = shortages;
         group = whole_group(process, where) ?: makeshift_group(process, where);
+    }
     if (group)
         cache_put(groups, process->memory, key, (uintptr_t)group);
     return group ?: known;

@@ -44,13 +44,8 @@ void cairn_print_context(int fd, const void *ucontext)
 
 void print_trace_to(int fd, frame_list frames, const cairn_format *format)
 {
-    /* A whole trace in one write does not mix with other threads' output. */
-    enum { BUFFER_SIZE = 64 * 1024 };
-    char last_resort[128];
-    char *pages = pages_alloc(BUFFER_SIZE);
-    writer out =
-        writer_to_fd(fd, pages ? pages : last_resort, pages ? BUFFER_SIZE : sizeof last_resort);
+    char storage[128]; /* we may be on a small signal stack */
+    writer out = writer_gathering_for_fd(fd, storage, sizeof storage);
     format_trace(&out, frames, format);
     writer_deinit(&out);
-    pages_free(pages, BUFFER_SIZE);
 }
