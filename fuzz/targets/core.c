@@ -1,7 +1,7 @@
 /* A core file, as `cairn stack --values` reads it: its notes, modules, stacks and variables. */
-#include "inspect/core.h"
-#include "inspect/inspection.h"
-#include "inspect/resolved_thread.h"
+#include "inspect/space/core.h"
+#include "inspect/report/inspection.h"
+#include "inspect/report/resolved_thread.h"
 #include "support/fuzz.h"
 
 static void open_core(void *core)
