@@ -87,7 +87,7 @@ __attribute__((returns_nonnull)) void *grow_items(void *items, size_t count, siz
 
 /* Releases the list, and gives a copy of its items that lasts as long as the arena. */
 #define LIST_FINISH_IN(memory, list) \
-    move_into(memory, (list).items, (list).count *LIST_ITEM_SIZE(list))
+    move_into(memory, (list).items, LIST_ITEM_SIZE(list) * (list).count)
 
 void *move_into(arena *memory, void *items, size_t size);
 

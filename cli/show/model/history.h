@@ -46,6 +46,7 @@ typedef struct history_function {
 
 typedef struct history_call {
     uint32_t function, parent;
+    uint32_t depth; /* 0 with no parent */
     const variable_text *args;
     const char *returned, *via;
     uint32_t first, last;

@@ -23,13 +23,9 @@ uint32_t telling_step(const history *run)
     uint32_t best = next_step(run) - 1;
     if (!same_text(run->ending.kind, "exit"))
         return best;
-    uint32_t *depths = allocate(run->calls.count, sizeof *depths), deepest = 0;
-    for (uint32_t i = 0; i < run->calls.count; i++) {
-        uint32_t parent = run->calls.items[i].parent;
-        depths[i] = parent == NO_INDEX ? 0 : depths[parent] + 1;
-        deepest = depths[i] > depths[deepest] ? i : deepest;
-    }
-    free(depths);
+    uint32_t deepest = 0;
+    for (uint32_t i = 0; i < run->calls.count; i++)
+        deepest = run->calls.items[i].depth > run->calls.items[deepest].depth ? i : deepest;
     for (uint32_t i = 0; i < run->steps.count; i++)
         if (run->steps.items[i].call == deepest && run->steps.items[i].kind == STEP_LINE)
             best = i;

@@ -9,7 +9,6 @@
 enum { MAX_TREE_LINES = 500, MAX_TREE_DEPTH = 30, VALUE_WIDTH = 40 };
 
 typedef struct tree_node {
-    uint32_t depth;
     uint32_t twins; /* the index of the calls with equal arguments, among all such sets */
     uint32_t turn;  /* among those, from 1 */
     uint32_t end;   /* the first call that is not below it */
@@ -52,9 +51,8 @@ static tree_node *new_nodes(const history *run, uint32_t *twin_counts)
     tree_node *nodes = allocate(run->calls.count, sizeof *nodes);
     pool sets = {};
     for (uint32_t i = 0; i < run->calls.count; i++) {
-        uint32_t twins = twins_of(&sets, run, &calls[i]), parent = calls[i].parent;
-        nodes[i] = (tree_node){parent == NO_INDEX ? 0 : nodes[parent].depth + 1, twins,
-                               ++twin_counts[twins], i + 1, NO_INDEX};
+        uint32_t twins = twins_of(&sets, run, &calls[i]);
+        nodes[i] = (tree_node){twins, ++twin_counts[twins], i + 1, NO_INDEX};
     }
     for (size_t i = run->calls.count; i--;) {
         tree_node *parent = calls[i].parent == NO_INDEX ? NULL : &nodes[calls[i].parent];
@@ -119,7 +117,7 @@ void write_recursion_tree(writer *out, const history *run)
         write_outcome(out, &run->calls.items[index]);
         if (is_repeat(run, nodes, index))
             write_format(out, "  (again: %u of %u)", node->turn, twin_counts[node->twins]);
-        uint32_t next = node->depth < MAX_TREE_DEPTH ? index + 1 : node->end;
+        uint32_t next = run->calls.items[index].depth < MAX_TREE_DEPTH ? index + 1 : node->end;
         if (next > index + 1)
             write_format(out, "  ... and %s below it", counted(next - index - 1, "call").text);
         write_char(out, '\n');

@@ -1,6 +1,7 @@
 #include "show/stepper/frames.h"
 
 #include "show/stepper/contents.h"
+#include "show/stepper/labels.h"
 #include "show/stepper/layout.h"
 #include "show/stepper/library_call.h"
 #include "show/stepper/objects.h"
@@ -154,6 +155,7 @@ static live_frame *add_frame(session *now, const code_point *entry, uint64_t bas
     mark_assigned(&now->unwatched, base, entry->function->pushed_size);
     LIST_ADD(run->calls, (history_call){.function = entry->function->index,
                                         .parent = NO_INDEX,
+                                        .depth = (uint32_t)now->frames.count - 1,
                                         .first = next_step(run),
                                         .last = NO_INDEX,
                                         .base = base,

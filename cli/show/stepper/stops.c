@@ -3,7 +3,7 @@
 #include "show/stepper/contents.h"
 #include "show/stepper/frames.h"
 #include "show/stepper/free_run.h"
-#include "show/stepper/layout.h"
+#include "show/stepper/labels.h"
 #include "show/stepper/library_call.h"
 
 #include <sys/param.h>
