@@ -6,6 +6,7 @@
 #ifndef __GLIBC__
 
 #include "base/arena.h"
+#include "base/once.h"
 #include "base/startup.h"
 #include "space/self_memory.h"
 
@@ -113,10 +114,8 @@ bool loader_keeps(const struct link_map *library)
 /* Returns the place for the one after it, or NULL if it cannot be remembered. */
 static _Atomic(object *) *remember(_Atomic(object *) *place, const object *learnt)
 {
-    object *other = NULL, *copy = arena_copy(&process_arena, learnt, sizeof *learnt);
-    if (!copy)
-        return NULL;
-    return atomic_compare_exchange_strong(place, &other, copy) ? &copy->next : &other->next;
+    object *copy = arena_copy(&process_arena, learnt, sizeof *learnt);
+    return copy ? &PUBLISH_ONCE(place, copy)->next : NULL;
 }
 
 static bool holds(const object *loaded, const void *address)

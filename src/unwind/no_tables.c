@@ -140,14 +140,30 @@ static int words_pushed_since_call(const walker *walk)
                : -1;
 }
 
-/* Generated code is left out: it need not keep to the ABI. */
+/* Generated code is left out: it need not keep to the ABI. Only calls are few enough to remember. */
 static bool read_rules_from_code(walker *walk)
 {
+    static const cfi_row none;
     const machine *cpu = walk->space->machine;
+    module *loaded = walk->where.module;
+    if (!cpu->row_from_code || !loaded)
+        return false;
+    cfi_row *row = &walk->rules.row;
     walk->rules.entry = (cfi_entry){.return_register = cpu->return_register};
-    return cpu->row_from_code && walk->where.module &&
-           cpu->row_from_code(walk->space, function_floor(walk), walk->registers.pc,
-                              walk->where.address.is_exact, &walk->rules.row);
+    uint64_t pc = walk->registers.pc;
+    if (walk->where.address.is_exact)
+        return cpu->row_from_code(walk->space, function_floor(walk), pc, true, row);
+    const cfi_row *known = (const cfi_row *)cache_get(&loaded->rows_from_code, (uintptr_t)pc);
+    if (known) {
+        *row = *known;
+        return known != &none;
+    }
+    arena *memory = walk->space->memory;
+    bool is_found = cpu->row_from_code(walk->space, function_floor(walk), pc, false, row);
+    known = is_found ? arena_copy(memory, row, sizeof *row) : &none;
+    if (known)
+        cache_put(&loaded->rows_from_code, memory, (uintptr_t)pc, (uintptr_t)known);
+    return is_found;
 }
 
 frame_kind infer_frame_rules(walker *walk)
