@@ -192,6 +192,18 @@ uint32_t self_load_number(const module *loaded)
     return ((const self_module *)loaded)->load_number;
 }
 
+/* Run as `ld-musl PROGRAM`, a process has its entry point in the middle of the list. */
+static struct link_map *head_of_list(struct link_map *member)
+{
+    struct link_map map;
+    for (size_t i = 0; i < MAX_MODULES && self_read((uintptr_t)member, &map, sizeof map); i++) {
+        if (!self_is_readable((uintptr_t)map.l_prev, sizeof map))
+            break;
+        member = map.l_prev;
+    }
+    return member;
+}
+
 void self_each_module(void (*visit)(module *module, void *context), void *context)
 {
     struct dl_find_object found;
@@ -199,14 +211,14 @@ void self_each_module(void (*visit)(module *module, void *context), void *contex
     if (!program || !loader_find(auxiliary_value(AT_ENTRY), &found))
         return;
     visit(program, context);
-    struct link_map map = *found.dlfo_link_map;
+    struct link_map map = {.l_next = head_of_list(found.dlfo_link_map)};
     for (size_t i = 0; i < MAX_MODULES && self_read((uintptr_t)map.l_next, &map, sizeof map); i++) {
         /* A thread may have been stopped halfway through dlclose. */
         if (!self_is_readable((uintptr_t)map.l_ld, 1) ||
             !self_is_readable((uintptr_t)map.l_name, 1))
             continue;
         module *library = module_at(&self_space, (uintptr_t)map.l_ld);
-        if (library)
+        if (library && library != program)
             visit(library, context);
     }
 }

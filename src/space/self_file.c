@@ -63,7 +63,7 @@ static char *copy_given_path(const self_module *loaded)
         loaded->is_program ? (const char *)auxiliary_value(AT_EXECFN) : loaded->loader_name;
     char storage[256];
     writer joined = writer_to_memory(storage, sizeof storage);
-    if (path && path[0] != '/' && start_folder[0] == '/' && !is_vdso(loaded))
+    if (path && path[0] != '/' && start_folder[0] == '/')
         write_format(&joined, "%s/", start_folder);
     write_string(&joined, path ? path : "");
     char *copy = arena_string(&process_arena, writer_text(&joined));
@@ -79,6 +79,8 @@ bool self_module_find_file(self_module *loaded)
     bool has_build_id = loaded->base.build_id.size != 0;
     if (is_executable(loaded))
         path = executable_path(&text);
+    else if (is_vdso(loaded) && !loaded->loader_name[0])
+        path = "[vdso]";
     else if (is_vdso(loaded) || (has_build_id && loaded->loader_name[0] == '/'))
         path = loaded->loader_name;
     text.size = 0;

@@ -81,3 +81,11 @@ void logs(void)
     CAIRN_LOG_ERROR("error");
     CAIRN_LOG_STACK(CAIRN_LEVEL_INFO, "stack");
 }
+
+cairn_trace *traces(void)
+{
+    void *addresses[4];
+    cairn_print_stack(cairn_backtrace(addresses, 4));
+    CAIRN_KEEP_CALLER(logs());
+    return cairn_trace_new(0);
+}

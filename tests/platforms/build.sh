@@ -30,7 +30,7 @@ cp -f "$cairn" "$folder/bin/cairn"
 [[ " $TAGS " != *' qemu '* ]] ||
     gcc -O2 -Wall -D_GNU_SOURCE -shared -fPIC "$here/exec_in_qemu.c" -o "$folder/exec_in_qemu.so"
 
-cmake -S "$here/../.." -B "$folder" -G Ninja --log-level=WARNING \
+cmake -S "$here/../.." -B "$folder" -G Ninja --log-level=WARNING --no-warn-unused-cli \
     --toolchain "$here/../../cmake/toolchains/$platform.cmake" -DCMAKE_C_FLAGS="${LIBRARY_FLAGS-}" \
     -DCAIRN_COMMAND=OFF -DCAIRN_TESTS=ON -DCAIRN_TEST_PLATFORM="$platform" "${@:4}"
 cmake --build "$folder" -j "${JOBS:-$(nproc)}"
