@@ -42,6 +42,9 @@ typedef struct cairn_link_ {
     uintptr_t seal; /* tells a link from what a later call wrote over it */
     void *frame;    /* in the frame that holds it; a sanitizer may keep the link itself elsewhere */
     bool is_block;
+#ifndef __GLIBC__
+    void *exit_handler[3]; /* musl does not unwind a thread that ends */
+#endif
 } cairn_link_;
 
 typedef struct cairn_deferred_ {

@@ -51,8 +51,6 @@ EACH_WRAPPED(DECLARE)
 
 CAIRN_API const char cairn_crash_anchor = 0;
 
-typedef int mask_function(int how, const sigset_t *set, sigset_t *before);
-
 static uint64_t really_blocked(void)
 {
     sigset_t mask;
@@ -68,7 +66,7 @@ static feigned_mask feigned_now(void)
 
 /* A fault whose signal is blocked ends the process unreported. So those that we handle stay
  * unblocked, and the program is shown the mask that it asked for. */
-static int change_mask(mask_function *next, int how, const sigset_t *set, sigset_t *before)
+static int change_mask(int how, const sigset_t *set, sigset_t *before)
 {
     feigned_mask *own = hooks.own_feigned_mask(), was = feigned_now();
     sigset_t real;
@@ -79,7 +77,7 @@ static int change_mask(mask_function *next, int how, const sigset_t *set, sigset
         set_signal_bits(&real, asked & ~spared);
         *own = (feigned_mask){spared | (how == SIG_SETMASK ? 0 : was.signals & ~asked), 0};
     }
-    int result = next(how, set ? &real : NULL, before);
+    int result = NEXT(pthread_sigmask)(how, set ? &real : NULL, before);
     if (result != 0) {
         *own = was;
         return result;
@@ -94,12 +92,16 @@ static int change_mask(mask_function *next, int how, const sigset_t *set, sigset
 
 int WRAPPER(pthread_sigmask)(int how, const sigset_t *set, sigset_t *before)
 {
-    return change_mask(NEXT(pthread_sigmask), how, set, before);
+    return change_mask(how, set, before);
 }
 
+/* Not by the real one: in a static program, musl's would come back to our pthread_sigmask. */
 int WRAPPER(sigprocmask)(int how, const sigset_t *set, sigset_t *before)
 {
-    return change_mask(NEXT(sigprocmask), how, set, before);
+    int error = change_mask(how, set, before);
+    if (error)
+        errno = error;
+    return error ? -1 : 0;
 }
 
 /* The same for the mask that a handler runs with. */
@@ -130,7 +132,7 @@ static void unblock_faults(uint64_t feigned)
     sigset_t mask;
     set_signal_bits(&mask, really_blocked() | feigned);
     if (signal_bits(&mask) & FAULT_SIGNALS)
-        change_mask(NEXT(pthread_sigmask), SIG_SETMASK, &mask, NULL);
+        change_mask(SIG_SETMASK, &mask, NULL);
 }
 
 /* Travels in the new thread's signal stack: freeing memory there would give it a malloc arena. */

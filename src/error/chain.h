@@ -1,7 +1,7 @@
 /* Each thread's open try blocks and deferred calls, innermost first. They live on its stack. */
 #pragma once
 
-#include <cairn/error.h>
+#include "error/exit_list.h"
 
 typedef struct thread_chain {
     cairn_link_ *top;
@@ -27,6 +27,7 @@ static inline void chain_push(cairn_link_ *link, void *frame, bool is_block)
     link->is_block = is_block;
     link->seal = seal_of(link, ++chain.length);
     chain.top = link;
+    exit_list_add(link);
 }
 
 static inline void chain_pop(const cairn_link_ *link)
@@ -35,6 +36,7 @@ static inline void chain_pop(const cairn_link_ *link)
         abort_for_broken_chain();
     chain.top = link->outer;
     chain.length--;
+    exit_list_remove(link);
 }
 
 typedef struct chain_cursor {

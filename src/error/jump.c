@@ -79,6 +79,8 @@ void cairn_defer_(cairn_deferred_ *call, void (*function)(void), uintptr_t argum
 void cairn_run_deferred_(cairn_deferred_ *const *scope)
 {
     const cairn_deferred_ *call = *scope;
+    if (call->doomed_by)
+        exit_list_run_down_to(&call->link, UINTPTR_MAX);
     chain_pop(&call->link);
     if (call->doomed_by && call->doomed_by->flying) {
         call_on_the_way(call);
@@ -94,6 +96,7 @@ static void run_deferred_below(uintptr_t sp)
 {
     while (!chain.top->is_block && (uintptr_t)chain.top->frame < sp)
         cairn_run_deferred_(&(cairn_deferred_ *){(cairn_deferred_ *)chain.top});
+    exit_list_run_down_to(chain.top, sp);
 }
 
 void land(cairn_block_ *block)

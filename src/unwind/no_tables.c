@@ -140,7 +140,8 @@ static int words_pushed_since_call(const walker *walk)
                : -1;
 }
 
-/* Generated code is left out: it need not keep to the ABI. Only calls are few enough to remember. */
+/* Generated code is left out: it need not keep to the ABI. Only calls are few enough to remember.
+ */
 static bool read_rules_from_code(walker *walk)
 {
     static const cfi_row none;
