@@ -4,6 +4,8 @@
 #include "symbols/frames.h"
 #include "unwind/machine.h"
 
+#include <signal.h>
+
 /* What the faulting instruction was doing. */
 typedef enum fault_action {
     ACTION_UNKNOWN,
@@ -27,6 +29,17 @@ typedef struct fault {
     const registers *registers;
     frame_list trace;
 } fault;
+
+/* `pid` is the process's ID in its own namespace. */
+static inline fault fault_of(const siginfo_t *info, int pid)
+{
+    return (fault){.signal = info->si_signo,
+                   .code = info->si_code,
+                   .address = (uintptr_t)info->si_addr,
+                   .sender = info->si_pid,
+                   .system_call = info->si_syscall,
+                   .pid = pid};
+}
 
 typedef struct crash_cause {
     char reason[120];

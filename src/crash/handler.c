@@ -1,16 +1,13 @@
-/* The signal handlers: who reports, and what becomes of the signal afterwards. */
+#include "crash/handler.h"
+
 #include "base/libc.h"
-#include "base/startup.h"
 #include "crash/arch/arch.h"
 #include "crash/guard.h"
-#include "crash/hooks.h"
 #include "crash/reporter.h"
 #include "crash/signal_stack.h"
 #include "crash/signals.h"
 #include "crash/threads.h"
-#include "format/printer.h"
-#include "format/report_file.h"
-#include "space/self.h"
+#include "format/send.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -20,8 +17,7 @@
 /* How long the other threads stay stopped for an earlier handler that does not return. */
 enum { EARLIER_HANDLER_MS = 1000, INIT_PID = 1 };
 
-static cairn_crash_options options;
-static cairn_format format;
+static int dump_signal;
 static struct sigaction earlier_actions[SIGSYS + 1], before_dump_signal;
 static atomic_bool is_crashing;
 
@@ -97,7 +93,7 @@ static void hand_over(siginfo_t *info, ucontext_t *context, uintptr_t frame)
     set_signal_mask(ours);
     handed_over.frame = 0;
     /* One that has restored the default action means the process to die now. */
-    if (cairn_crash_hooks_.handled_among(SIGNAL_BIT(signal)) && is_handler(earlier))
+    if (handled_among(SIGNAL_BIT(signal)) && is_handler(earlier))
         threads_hurry();
 }
 
@@ -111,7 +107,7 @@ static void handle_crash(siginfo_t *info, ucontext_t *context, uintptr_t frame)
     bool is_from_earlier_handler =
         frame < handed_over.frame && handed_over.frame - frame < SIGNAL_STACK_SIZE;
     if (!is_from_earlier_handler && !(signal == SIGABRT && abort_was_reported()))
-        report_signal(&options, info, context, true);
+        report_signal(info, context, true);
     if (is_handler(&earlier_actions[signal]) &&
         !(is_from_earlier_handler && handed_over.signal == signal))
         hand_over(info, context, frame);
@@ -163,7 +159,7 @@ static void on_dump_signal(int signal, siginfo_t *info, void *context)
     int saved_errno = errno;
     if (turn_take()) {
         is_crashing = false;
-        report_signal(&options, info, context, false);
+        report_signal(info, context, false);
         turn_end();
     }
     errno = saved_errno;
@@ -185,59 +181,34 @@ static int set_handler(int signal, signal_handler *handler, struct sigaction *be
     return sigaction(signal, &action, before) == 0 ? 0 : errno;
 }
 
-static int change_dump_signal(int signal)
+int change_dump_signal(int signal)
 {
-    if (signal == options.dump_signal)
+    if (signal == dump_signal)
         return 0;
     struct sigaction before = {0};
     bool is_crash_signal = signal > 0 && signal <= SIGSYS && CRASH_SIGNALS & SIGNAL_BIT(signal);
     if (is_crash_signal || (signal && set_handler(signal, on_dump_signal, &before) != 0))
         return EINVAL;
-    if (options.dump_signal)
-        sigaction(options.dump_signal, &before_dump_signal, NULL);
+    if (dump_signal)
+        sigaction(dump_signal, &before_dump_signal, NULL);
     before_dump_signal = before;
+    dump_signal = signal;
     return 0;
 }
 
-static void take_crash_signals(void)
+void take_crash_signals(bool keeps_handlers)
 {
     for (int signal = 1; signal <= SIGSYS; signal++) {
         struct sigaction current;
         if (!(CRASH_SIGNALS & SIGNAL_BIT(signal)) || sigaction(signal, NULL, &current) != 0 ||
-            current.sa_sigaction == on_crash_signal ||
-            (options.keep_handlers && is_handler(&current)))
+            current.sa_sigaction == on_crash_signal || (keeps_handlers && is_handler(&current)))
             continue;
         earlier_actions[signal] = current;
         set_handler(signal, on_crash_signal, NULL);
     }
 }
 
-static int install(const cairn_crash_options *users)
-{
-    cairn_crash_options chosen;
-    copy_sized_struct(&chosen, sizeof chosen, users);
-    int error = guard_init() ? cairn_crash_thread_init() : ENOMEM;
-    if (error || (error = change_dump_signal(chosen.dump_signal)))
-        return error;
-    copy_sized_struct(&format, sizeof format, chosen.format);
-    chosen.format = &format;
-    options = chosen;
-    copy_startup_values();
-    self_note_start_folder();
-    report_file_hold();
-    take_crash_signals();
-    return 0;
-}
-
-int cairn_crash_install(const cairn_crash_options *users)
-{
-    int saved_errno = errno;
-    int error = install(users);
-    errno = saved_errno;
-    return error;
-}
-
-static uint64_t handled_among(uint64_t signals)
+uint64_t handled_among(uint64_t signals)
 {
     for (int signal = 1; signal <= SIGSYS; signal++) {
         struct sigaction current;
@@ -248,27 +219,7 @@ static uint64_t handled_among(uint64_t signals)
     return signals & CRASH_SIGNALS;
 }
 
-static feigned_mask *own_feigned_mask(void)
+feigned_mask *own_feigned_mask(void)
 {
     return &feigned;
 }
-
-static void open_binary_of(module *loaded, void *unused)
-{
-    (void)unused;
-    module_binary(loaded);
-}
-
-/* A daemon may have closed every descriptor, ours too. Some change their user for each request. */
-static void secure_files(void)
-{
-    static atomic_flag has_binaries = ATOMIC_FLAG_INIT;
-    int saved_errno = errno;
-    report_file_hold();
-    if (!atomic_flag_test_and_set(&has_binaries))
-        self_each_module(open_binary_of, NULL);
-    errno = saved_errno;
-}
-
-const crash_hooks cairn_crash_hooks_ = {signal_stack_new, signal_stack_free, signal_stack_adopt,
-                                        secure_files,     handled_among,     own_feigned_mask};

@@ -1,7 +1,7 @@
 #include "error/chain.h"
 
 #include "format/escape.h"
-#include "format/report_file.h"
+#include "format/send.h"
 
 #include <stdlib.h>
 #include <unistd.h>

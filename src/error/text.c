@@ -4,6 +4,7 @@
 #include "error/reserve.h"
 #include "format/error_text.h"
 #include "format/report_file.h"
+#include "format/send.h"
 #include "trace/trace_object.h"
 
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include "error/chain.h"
 #include "error/object.h"
 #include "error/setting.h"
-#include "format/report_file.h"
+#include "format/send.h"
 #include "unwind/route.h"
 
 #include <pthread.h>

@@ -118,7 +118,7 @@ static void print_json_causes(const printer *to, const error_story *story)
         write_format(to->out, ", \"causes_left_out\": %zu", story->causes_left_out);
 }
 
-static void print_json_modules(const printer *to, const error_story *story)
+static void print_story_modules(const printer *to, const error_story *story)
 {
     outline plan;
     outline_init(&plan, to, (frame_list){0}, 0);
@@ -126,7 +126,7 @@ static void print_json_modules(const printer *to, const error_story *story)
         outline_add_modules(&plan, story->errors[i].trace);
     if (story->uncaught)
         outline_add_modules(&plan, story->uncaught->thrown_from);
-    print_json_modules_in(to, &plan);
+    print_json_modules(to, &plan);
     outline_deinit(&plan);
 }
 
@@ -158,7 +158,7 @@ static void print_as_json(const printer *to, const error_story *story)
         write_char(out, '}');
     }
     write_string(out, ", ");
-    print_json_modules(to, story);
+    print_story_modules(to, story);
     write_string(out, "}\n");
 }
 

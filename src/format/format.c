@@ -162,6 +162,10 @@ void format_trace(writer *out, frame_list trace, const cairn_format *format)
     write_format(out, "{\"version\": %d, \"threads\": [{", FORMAT_VERSION);
     print_json_frames(&to, trace, (detail_source){0});
     write_string(out, "}], ");
-    print_json_modules_of(&to, &trace, 1);
+    outline plan;
+    outline_init(&plan, &to, (frame_list){0}, 0);
+    outline_add_modules(&plan, trace);
+    print_json_modules(&to, &plan);
+    outline_deinit(&plan);
     write_string(out, "}\n");
 }

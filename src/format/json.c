@@ -91,7 +91,7 @@ void write_json_module(writer *out, const char *path, const char *build_id, uint
     write_format(out, ", \"base\": \"0x%" PRIx64 "\"}", base);
 }
 
-void print_json_modules_in(const printer *to, const outline *plan)
+void print_json_modules(const printer *to, const outline *plan)
 {
     write_string(to->out, "\"modules\": [");
     const trace_module *home;
@@ -101,14 +101,4 @@ void print_json_modules_in(const printer *to, const outline *plan)
                           frame_base(home->frame));
     }
     write_char(to->out, ']');
-}
-
-void print_json_modules_of(const printer *to, const frame_list *traces, size_t count)
-{
-    outline plan;
-    outline_init(&plan, to, (frame_list){0}, 0);
-    for (size_t i = 0; i < count; i++)
-        outline_add_modules(&plan, traces[i]);
-    print_json_modules_in(to, &plan);
-    outline_deinit(&plan);
 }

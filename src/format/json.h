@@ -7,9 +7,8 @@
 /* "frames": [...], "end_reason": "..." */
 void print_json_frames(const printer *to, frame_list trace, detail_source details);
 
-/* "modules": [...], with each module of these traces once. */
-void print_json_modules_of(const printer *to, const frame_list *traces, size_t count);
-void print_json_modules_in(const printer *to, const outline *plan);
+/* "modules": [...], with each module of the outline. */
+void print_json_modules(const printer *to, const outline *plan);
 
 /* One element of "modules". `build_id` is in hex, or NULL. */
 void write_json_module(writer *out, const char *path, const char *build_id, uint64_t base);

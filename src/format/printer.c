@@ -24,7 +24,8 @@ static bool is_word(const char *text, const char *word)
     return !text[strspn(text, blanks)];
 }
 
-cairn_style style_named(const char *name)
+/* In any letter case, with blanks around it. CAIRN_STYLE_AUTO if there is no such style. */
+static cairn_style style_named(const char *name)
 {
     static const char names[][8] = {
         [CAIRN_STYLE_DEFAULT] = "default", [CAIRN_STYLE_PYTHON] = "python",

@@ -20,8 +20,6 @@ typedef struct printer {
  * gets colour and source lines. */
 void printer_init(printer *to, writer *out, int fd, const cairn_format *format);
 
-/* In any letter case, with blanks around it. CAIRN_STYLE_AUTO if there is no such style. */
-cairn_style style_named(const char *name);
 /* What cairn_set_style or CAIRN_STYLE chose, else the default. */
 cairn_style style_in_force(void);
 

@@ -41,9 +41,6 @@ typedef struct report {
 void print_report_start(const printer *to, const report *facts);
 void print_report_rest(const printer *to, const report *facts);
 
-/* Both. `format` may be NULL. A writer to a terminal gets colour and source lines. */
-void format_report(writer *out, const report *facts, const cairn_format *format);
-
 /* "SIGSEGV", or "signal 35" for one that has no name. */
 void write_signal_name(writer *out, int signal);
 /* 2027-01-31T09:30:00Z, from seconds since 1970. */

@@ -3,14 +3,13 @@
 #include "base/file.h"
 #include "base/libc.h"
 #include "format/escape.h"
+#include "format/send.h"
 
 #include <cairn/crash.h>
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -19,7 +18,7 @@
 #include <unistd.h>
 
 /* The descriptor is kept far from those that the program expects to get. */
-enum { PATIENCE_MS = 2000, HELD_FD_FROM = 500 };
+enum { HELD_FD_FROM = 500 };
 enum { OPEN_FLAGS = O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK };
 
 static struct {
@@ -28,44 +27,6 @@ static struct {
     int fd;              /* 0 for none. The program may close it, and reuse its number */
     file_version file, root;
 } target;
-
-static _Thread_local bool has_reported;
-
-/* The C library's write and poll are cancellation points. */
-static int write_patiently(int fd, const char *text, size_t size)
-{
-    /* One write to a file is never split. Anything else has room for PIPE_BUF once it is ready. */
-    struct stat status;
-    size_t most = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? size : PIPE_BUF;
-    while (size) {
-        struct pollfd wanted = {.fd = fd, .events = POLLOUT};
-        long patience[2] = {PATIENCE_MS / 1000, 0};
-        if (syscall(SYS_ppoll, &wanted, 1, patience, NULL, 0) == 0)
-            return ETIMEDOUT;
-        long sent = syscall(SYS_write, fd, text, size < most ? size : most);
-        if (sent > 0) {
-            text += sent;
-            size -= (size_t)sent;
-        } else if (sent == 0 || (errno != EINTR && errno != EAGAIN)) {
-            return sent ? errno : EIO;
-        }
-    }
-    return 0;
-}
-
-int send_report(int fd, const char *text, size_t size)
-{
-    uint64_t raised = 1U << (SIGPIPE - 1) | 1U << (SIGXFSZ - 1), before = 0, pending = 0;
-    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &raised, &before, sizeof raised);
-    syscall(SYS_rt_sigpending, &pending, sizeof pending);
-    int error = write_patiently(fd, text, size);
-    uint64_t ours = raised & ~pending;
-    long no_wait[2] = {0};
-    if (error == EPIPE || error == EFBIG)
-        syscall(SYS_rt_sigtimedwait, &ours, NULL, no_wait, sizeof ours);
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
-    return error;
-}
 
 static bool is_held(void)
 {
@@ -186,17 +147,4 @@ void report_file_append(const char *text, size_t size)
         error = deliver(target.fd, &job);
     if (error)
         explain_failure(error);
-}
-
-void abort_after_report(void)
-{
-    has_reported = true;
-    abort();
-}
-
-bool abort_was_reported(void)
-{
-    bool answer = has_reported;
-    has_reported = false;
-    return answer;
 }

@@ -26,10 +26,16 @@ int find_object(void *address, struct dl_find_object *found);
 
 #endif
 
+/* While it is set, this thread asks this list in place of the loader; see mapped_objects.h. */
+extern _Thread_local const struct loaded_object *loader_stand_in;
+bool stand_in_find(const void *address, struct dl_find_object *found);
+
 /* False if nothing is loaded there. Leaves errno alone. */
 static inline bool loader_find(uint64_t address, struct dl_find_object *found)
 {
-    return find_object((void *)(uintptr_t)address, found) == 0;
+    void *pointer = (void *)(uintptr_t)address;
+    return __builtin_expect(!loader_stand_in, 1) ? find_object(pointer, found) == 0
+                                                 : stand_in_find(pointer, found);
 }
 
 /* Whether the library stays until the process ends. */

@@ -1,6 +1,7 @@
 /* musl has no _dl_find_object, and its dl_iterate_phdr takes a lock. But its list for debuggers
  * only grows, since dlclose does nothing, so we follow that list once and remember what we found.
  */
+#include "space/loaded_object.h"
 #include "space/loader.h"
 
 #ifndef __GLIBC__
@@ -18,42 +19,9 @@ extern struct r_debug *_dl_debug_addr __attribute__((weak, visibility("default")
 /* The linker's name for the ELF header of the file that this code is in. */
 extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 
-typedef struct object {
-    _Atomic(struct object *) next;
-    struct dl_find_object found;
-    uintptr_t bias, dynamic_section;
-} object;
+static _Atomic(loaded_object *) first_object;
 
-static _Atomic(object *) first_object;
-
-static bool read_object(uintptr_t header_address, object *out)
-{
-    ElfW(Ehdr) header;
-    if (!self_read(header_address, &header, sizeof header) ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-        return false;
-    uintptr_t start = UINTPTR_MAX, end = 0, dynamic = 0, frame_index = 0;
-    for (size_t i = 0; i < header.e_phnum; i++) {
-        ElfW(Phdr) segment;
-        if (!self_read(header_address + header.e_phoff + i * sizeof segment, &segment,
-                       sizeof segment))
-            return false;
-        if (segment.p_type == PT_LOAD) {
-            start = end ? start : segment.p_vaddr - segment.p_offset;
-            end = segment.p_vaddr + segment.p_memsz;
-        }
-        dynamic = segment.p_type == PT_DYNAMIC ? segment.p_vaddr : dynamic;
-        frame_index = segment.p_type == PT_GNU_EH_FRAME ? segment.p_vaddr : frame_index;
-    }
-    out->bias = header_address - start;
-    out->dynamic_section = dynamic ? out->bias + dynamic : 0;
-    out->found.dlfo_map_start = (void *)header_address;
-    out->found.dlfo_map_end = (void *)(out->bias + end);
-    out->found.dlfo_eh_frame = frame_index ? (void *)(out->bias + frame_index) : NULL;
-    return end != 0;
-}
-
-static bool has_header_at(const struct link_map *map, uintptr_t address, object *out)
+static bool has_header_at(const struct link_map *map, uintptr_t address, loaded_object *out)
 {
     return read_object(address, out) && out->bias == map->l_addr &&
            out->dynamic_section == (uintptr_t)map->l_ld;
@@ -61,7 +29,7 @@ static bool has_header_at(const struct link_map *map, uintptr_t address, object 
 
 /* The list does not say where the header is. Only a file that was linked for a fixed address has it
  * elsewhere than at the bias; musl maps such a library without gaps. */
-static void describe(const struct link_map *map, object *out)
+static void describe(const struct link_map *map, loaded_object *out)
 {
     uintptr_t page_size = (uintptr_t)getpagesize();
     if (has_header_at(map, map->l_addr, out) ||
@@ -79,7 +47,7 @@ static struct link_map *static_list(void)
 {
     static struct link_map maps[2];
     const uintptr_t headers[] = {(uintptr_t)&__ehdr_start, auxiliary_value(AT_SYSINFO_EHDR)};
-    object file;
+    loaded_object file;
     for (size_t i = 0; i < COUNT_OF(maps) && read_object(headers[i], &file); i++) {
         maps[i].l_addr = file.bias;
         maps[i].l_name = "";
@@ -90,7 +58,7 @@ static struct link_map *static_list(void)
 }
 
 /* `previous` is NULL for the first. */
-static bool read_next(const struct link_map *previous, object *out)
+static bool read_next(const struct link_map *previous, loaded_object *out)
 {
     struct link_map map;
     if (!previous)
@@ -112,28 +80,24 @@ bool loader_keeps(const struct link_map *library)
 }
 
 /* Returns the place for the one after it, or NULL if it cannot be remembered. */
-static _Atomic(object *) *remember(_Atomic(object *) *place, const object *learnt)
+static _Atomic(loaded_object *) *remember(_Atomic(loaded_object *) *place,
+                                          const loaded_object *learnt)
 {
-    object *copy = arena_copy(&process_arena, learnt, sizeof *learnt);
+    loaded_object *copy = arena_copy(&process_arena, learnt, sizeof *learnt);
     return copy ? &PUBLISH_ONCE(place, copy)->next : NULL;
 }
 
-static bool holds(const object *loaded, const void *address)
+__attribute__((noinline)) static int
+search_list(const void *address, _Atomic(loaded_object *) *place, struct dl_find_object *found)
 {
-    return address >= loaded->found.dlfo_map_start && address < loaded->found.dlfo_map_end;
-}
-
-__attribute__((noinline)) static int search_list(const void *address, _Atomic(object *) *place,
-                                                 struct dl_find_object *found)
-{
-    object next = {.found.dlfo_link_map = found->dlfo_link_map};
+    loaded_object next = {.found.dlfo_link_map = found->dlfo_link_map};
     for (size_t i = 0; i < MAX_MODULES; i++) {
         bool was_settled = loader_keeps(NULL);
         if (!read_next(next.found.dlfo_link_map, &next))
             break;
         place = place && was_settled && loader_keeps(NULL) ? remember(place, &next) : NULL;
         *found = next.found;
-        if (holds(&next, address))
+        if (object_holds(&next, address))
             return 0;
     }
     return -1;
@@ -141,11 +105,11 @@ __attribute__((noinline)) static int search_list(const void *address, _Atomic(ob
 
 int find_object(void *address, struct dl_find_object *found)
 {
-    _Atomic(object *) *place = &first_object;
+    _Atomic(loaded_object *) *place = &first_object;
     found->dlfo_link_map = NULL;
-    for (object *known; (known = *place); place = &known->next) {
+    for (loaded_object *known; (known = *place); place = &known->next) {
         *found = known->found;
-        if (holds(known, address))
+        if (object_holds(known, address))
             return 0;
     }
     int saved_errno = errno, result = search_list(address, place, found);

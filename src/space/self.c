@@ -3,6 +3,7 @@
 #include "base/shortage.h"
 #include "base/startup.h"
 #include "elf/elf.h"
+#include "space/loaded_object.h"
 #include "space/loader.h"
 #include "space/self_memory.h"
 #include "space/self_module.h"
@@ -90,6 +91,15 @@ static const char *name_of(const struct link_map *map)
     return self_is_readable((uintptr_t)map->l_name, 1) ? map->l_name : "";
 }
 
+/* So is the loader's own figure, in the very word that an overrun reaches first. */
+static uintptr_t bias_of(const struct dl_find_object *found)
+{
+    loaded_object object;
+    bool has_header =
+        !is_program(found->dlfo_link_map) && read_object((uintptr_t)found->dlfo_map_start, &object);
+    return has_header ? object.bias : found->dlfo_link_map->l_addr;
+}
+
 static self_module *new_module(const struct dl_find_object *found)
 {
     static atomic_uint loads;
@@ -98,7 +108,7 @@ static self_module *new_module(const struct dl_find_object *found)
     if (!loaded || !(loaded->loader_name = arena_string(&process_arena, name_of(map))))
         return NULL;
     loaded->base.space = &self_space;
-    loaded->base.bias = map->l_addr;
+    loaded->base.bias = bias_of(found);
     loaded->is_program = is_program(map);
     loaded->loader_start = (uintptr_t)found->dlfo_map_start;
     loaded->loader_end = (uintptr_t)found->dlfo_map_end;

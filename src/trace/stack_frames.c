@@ -1,6 +1,6 @@
-#include "base/shortage.h"
 #include "trace/trace.h"
 
+#include "base/shortage.h"
 #include "space/self.h"
 
 enum { USUAL_DEPTH = 64, DEPTH_GROWTH = 16 };
@@ -59,11 +59,6 @@ frame_list frames_from_origin(const stack_origin *origin, arena *memory)
     buffer_deinit(&overflow);
     buffer_deinit(&list);
     return frames.frames ? frames : (frame_list){.end = WALK_OUT_OF_MEMORY};
-}
-
-frame_list frames_from_context(const void *ucontext, arena *memory)
-{
-    return frames_from_origin(&(stack_origin){.ucontext = ucontext}, memory);
 }
 
 const frame_group *frames_at_lasting_address(const void *address)

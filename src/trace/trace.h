@@ -16,12 +16,8 @@ typedef struct stack_origin {
 /* Captures into the room that `stack` has, or into `overflow` if the stack is deeper than that. */
 void capture_whole_stack(capture *stack, const stack_origin *origin, buffer *overflow);
 
-/* The list is allocated in `memory`. */
+/* The list is allocated in `memory`. A context may be another thread's, if that stays stopped. */
 frame_list frames_from_origin(const stack_origin *origin, arena *memory);
-
-/* The frames of a thread that stays stopped at `ucontext` meanwhile, which may be another thread
- * than the caller's. */
-frame_list frames_from_context(const void *ucontext, arena *memory);
 
 /* The frames of a return address into a module that stays loaded. NULL when memory is exhausted. */
 const frame_group *frames_at_lasting_address(const void *address);

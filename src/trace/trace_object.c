@@ -58,7 +58,7 @@ const cairn_frame **trace_init_for_frames(cairn_trace *trace, size_t count, walk
     return resolved->frames;
 }
 
-cairn_trace *trace_from_capture(const capture *stack, bool starts_exact)
+static cairn_trace *trace_from_capture(const capture *stack, bool starts_exact)
 {
     int saved_errno = errno;
     cairn_trace *trace = malloc(trace_size_for(stack));

@@ -15,7 +15,6 @@ struct cairn_trace {
 };
 
 /* NULL when memory is exhausted. */
-cairn_trace *trace_from_capture(const capture *stack, bool starts_exact);
 cairn_trace *trace_from_origin(const stack_origin *origin);
 
 /* For an owner that provides the memory. Such a trace needs no release, and is read through

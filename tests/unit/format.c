@@ -168,6 +168,14 @@ enum { DEEP = 2000000, KINDS = 70 };
 static cairn_frame kinds[KINDS];
 static const cairn_frame *deep[DEEP];
 
+static void write_report(writer *out, const report *facts, cairn_style style)
+{
+    printer to;
+    printer_init(&to, out, -1, &(cairn_format){.style = style});
+    print_report_start(&to, facts);
+    print_report_rest(&to, facts);
+}
+
 static void make_kinds(void)
 {
     for (int i = 0; i < KINDS; i++)
@@ -288,14 +296,14 @@ TEST(report_on_another_process)
     };
     report facts = {.signal = 11, .reason = "why", .pid = 1, .threads = threads, .thread_count = 3};
     writer *out = fresh();
-    format_report(out, &facts, &(cairn_format){.style = CAIRN_STYLE_DEFAULT});
+    write_report(out, &facts, CAIRN_STYLE_DEFAULT);
     assert_string_equal(writer_text(out),
                         "cairn: SIGSEGV: why, thread 1 \"a\"\n"
                         "#0 parse_array at src/json.c:260:9\n    arg   depth = 3\n\n"
                         "2 threads with the same stack:\n"
                         "thread 2\nthread 3: waits\n#0 push_item at src/list.c:41:16 (inlined)\n\n"
                         "end of report (format 1), process 1\n");
-    format_report(out = fresh(), &facts, &(cairn_format){.style = CAIRN_STYLE_JSON});
+    write_report(out = fresh(), &facts, CAIRN_STYLE_JSON);
     assert_non_null(strstr(
         writer_text(out),
         "{\"address\": \"0x55d0c3a011c9\", \"module\": \"/opt/app\", \"offset\": \"0x11c9\", "

@@ -1,7 +1,7 @@
 #include "inspect/report/inspection.h"
 
 #include "crash/fingerprint.h"
-#include "format/groups.h"
+#include "inspect/report/groups.h"
 #include "inspect/report/locks.h"
 #include "inspect/report/resolved_thread.h"
 #include "inspect/report/unpack_ahead.h"

@@ -50,16 +50,6 @@ static bool is_fatal(int id, const siginfo_t *info, task_status *status)
            (status->inner_process != 1 || info->si_code > 0);
 }
 
-fault fault_of(const siginfo_t *info, int pid)
-{
-    return (fault){.signal = info->si_signo,
-                   .code = info->si_code,
-                   .address = (uintptr_t)info->si_addr,
-                   .sender = info->si_pid,
-                   .system_call = info->si_syscall,
-                   .pid = pid};
-}
-
 /* False if it is not among them. */
 static bool move_to_front(thread_list *threads, int id)
 {

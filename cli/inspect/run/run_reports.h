@@ -26,6 +26,3 @@ void report_if_fatal(const report_target *target, fault_history *history, int id
 
 /* Reports on the program and on every process that descends from it, then kills them. */
 void end_overdue_run(const report_target *target, int program, double seconds);
-
-/* `pid` is the process's ID in its own namespace. */
-fault fault_of(const siginfo_t *info, int pid);

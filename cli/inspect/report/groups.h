@@ -1,4 +1,4 @@
-/* Threads that have the same stack, brought together for a text report. Signal-safe. */
+/* Threads that have the same stack, brought together for a text report. */
 #pragma once
 
 #include "format/report.h"

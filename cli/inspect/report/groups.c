@@ -1,4 +1,4 @@
-#include "format/groups.h"
+#include "inspect/report/groups.h"
 
 #include "base/sort.h"
 
