@@ -39,6 +39,7 @@ struct debug_unit {
     _Atomic(const struct line_header *) line_header;
     _Atomic(const struct line_table *) lines;
     _Atomic(const struct scope_table *) scopes;
+    _Atomic(const struct span_map *) parents;
     _Atomic(debug_unit *) split;
 };
 
