@@ -1,6 +1,6 @@
 #include "calls/reports/diff.h"
 
-#include "calls/matching.h"
+#include "calls/sums/matching.h"
 #include "calls/reports/report.h"
 #include "calls/reports/table.h"
 #include "format/escape.h"

@@ -1,4 +1,4 @@
-#include "calls/matching.h"
+#include "calls/sums/matching.h"
 
 #include <stdlib.h>
 
