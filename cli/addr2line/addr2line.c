@@ -2,6 +2,7 @@
 
 #include "addr2line/answer.h"
 #include "binary/findings.h"
+#include "files/unpack.h"
 #include "io/byte_order_mark.h"
 #include "io/message.h"
 #include "io/output.h"
@@ -156,7 +157,7 @@ int run_addr2line(const addr2line_settings *settings, operands given)
     session self = {.answers = {.settings = settings, .program = program},
                     .elf = binary_elf(program)};
     if (given.count == 0 || given.count > 2)
-        binary_expect_many_addresses(program);
+        unpack_debug_data(program);
     if (settings->section)
         self.section = section_named(self.elf, settings);
     for (int index = 0; index < given.count; index++)

@@ -3,23 +3,29 @@
 #include "base/cursor.h"
 #include "io/memory.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { ADDED_ALIGNMENT = 4, HEADER_ALIGNMENT = 8, MAX_ALIGNMENT = 4096 };
 
 typedef struct planned_section {
     Elf64_Shdr header;
     const char *name;
-    bytes content; /* empty if it stays in place */
+    bytes content;            /* empty if it stays in place */
+    const new_section *added; /* which has the content, in the end */
 } planned_section;
 
-typedef struct plan {
+struct rewrite {
+    writer *out;
+    const elf_file *file;
+    uint64_t written;
+    size_t next_section;
     LIST_OF(planned_section) sections;
     uint32_t *numbers; /* each old section's new one; 0 if it is dropped */
-    uint64_t kept_size, headers_offset;
     size_t names_number;
     LIST_OF(char) names;
-} plan;
+};
 
 static Elf64_Ehdr header_of(const elf_file *file, Elf32_Ehdr *narrow)
 {
@@ -117,7 +123,7 @@ const char *rewrite_obstacle(const elf_file *file, const section_changes *change
 }
 
 /* A replaced section keeps its number, since symbols refer to sections by number. */
-static void choose_sections(plan *work, const elf_file *file, const section_changes *changes)
+static void choose_sections(rewrite *work, const elf_file *file, const section_changes *changes)
 {
     size_t old_names = header_of(file, &(Elf32_Ehdr){0}).e_shstrndx, last_loaded = 0;
     for (size_t i = 1; i < file->section_count; i++)
@@ -140,10 +146,10 @@ static void choose_sections(plan *work, const elf_file *file, const section_chan
     work->names_number = work->numbers[old_names];
 }
 
-static void add_section(plan *work, const new_section *added)
+static void add_section(rewrite *work, const new_section *added)
 {
     planned_section section = {
-        {.sh_type = added->type, .sh_addralign = ADDED_ALIGNMENT}, added->name, added->content};
+        {.sh_type = added->type, .sh_addralign = ADDED_ALIGNMENT}, added->name, .added = added};
     for (size_t i = 1; i < work->sections.count; i++)
         if (strcmp(work->sections.items[i].name, added->name) == 0) {
             work->sections.items[i] = section;
@@ -152,7 +158,7 @@ static void add_section(plan *work, const new_section *added)
     LIST_ADD(work->sections, section);
 }
 
-static uint32_t add_name(plan *work, const char *name)
+static uint32_t add_name(rewrite *work, const char *name)
 {
     size_t size = strlen(name) + 1;
     const char *known =
@@ -165,7 +171,7 @@ static uint32_t add_name(plan *work, const char *name)
 }
 
 /* The old names stay where they are, as some linkers put the names of symbols among them. */
-static void name_sections(plan *work, const elf_file *file)
+static void name_sections(rewrite *work, const elf_file *file)
 {
     for (size_t i = 0; i < file->section_names.size; i++)
         LIST_ADD(work->names, (char)file->section_names.data[i]);
@@ -179,42 +185,47 @@ static void name_sections(plan *work, const elf_file *file)
             (bytes){(const uint8_t *)work->names.items, work->names.count};
 }
 
-static uint64_t align_up(uint64_t offset, uint64_t alignment)
+/* Returns where it starts. */
+static uint64_t write_aligned(rewrite *work, uint64_t alignment, bytes content)
 {
-    return alignment > 1 && alignment <= MAX_ALIGNMENT
-               ? (offset + alignment - 1) / alignment * alignment
-               : offset;
+    for (; alignment > 1 && alignment <= MAX_ALIGNMENT && work->written % alignment;
+         work->written++)
+        write_char(work->out, '\0');
+    if (content.size)
+        write_bytes(work->out, (const char *)content.data, content.size);
+    work->written += content.size;
+    return work->written - content.size;
 }
 
-static void place_sections(plan *work, const elf_file *file)
+static void write_next_section(rewrite *work)
 {
-    uint64_t offset = work->kept_size = end_of_parts(file, SHF_ALLOC);
-    for (size_t i = 1; i < work->sections.count; i++) {
-        planned_section *section = &work->sections.items[i];
-        Elf64_Shdr *header = &section->header;
-        if (header->sh_link < file->section_count)
-            header->sh_link = work->numbers[header->sh_link];
-        if ((header->sh_flags & SHF_INFO_LINK) && header->sh_info < file->section_count)
-            header->sh_info = work->numbers[header->sh_info];
-        if (!(header->sh_flags & SHF_ALLOC)) {
-            header->sh_offset = offset = align_up(offset, header->sh_addralign);
-            header->sh_size = section->content.size ?: header->sh_size;
-            offset += section->content.size;
-        }
-    }
-    work->headers_offset = align_up(offset, HEADER_ALIGNMENT);
+    planned_section *section = &work->sections.items[work->next_section++];
+    Elf64_Shdr *header = &section->header;
+    if (header->sh_link < work->file->section_count)
+        header->sh_link = work->numbers[header->sh_link];
+    if ((header->sh_flags & SHF_INFO_LINK) && header->sh_info < work->file->section_count)
+        header->sh_info = work->numbers[header->sh_info];
+    if (header->sh_flags & SHF_ALLOC)
+        return;
+    bytes content = section->added ? section->added->content : section->content;
+    header->sh_offset = write_aligned(work, header->sh_addralign, content);
+    header->sh_size = content.size ?: header->sh_size;
 }
 
-static size_t write_file_header(writer *out, const elf_file *file, const plan *work)
+static void correct_file_header(const rewrite *work, uint64_t headers_offset)
 {
     Elf32_Ehdr narrow;
-    Elf64_Ehdr wide = header_of(file, &narrow);
-    narrow.e_shoff = (Elf32_Off)(wide.e_shoff = work->headers_offset);
+    Elf64_Ehdr wide = header_of(work->file, &narrow);
+    narrow.e_shoff = (Elf32_Off)(wide.e_shoff = headers_offset);
     narrow.e_shnum = wide.e_shnum = (uint16_t)work->sections.count;
     narrow.e_shstrndx = wide.e_shstrndx = (uint16_t)work->names_number;
-    size_t size = file->is_64_bit ? sizeof wide : sizeof narrow;
-    write_bytes(out, file->is_64_bit ? (const char *)&wide : (const char *)&narrow, size);
-    return size;
+    writer *out = work->out;
+    if (writer_flush(out) && lseek(out->fd, 0, SEEK_SET) != 0)
+        out->error = errno;
+    if (work->file->is_64_bit)
+        write_bytes(out, (const char *)&wide, sizeof wide);
+    else
+        write_bytes(out, (const char *)&narrow, sizeof narrow);
 }
 
 static void write_section_header(writer *out, const elf_file *file, const Elf64_Shdr *s)
@@ -235,33 +246,32 @@ static void write_section_header(writer *out, const elf_file *file, const Elf64_
         write_bytes(out, (const char *)&narrow, sizeof narrow);
 }
 
-static void write_at(writer *out, uint64_t *written, uint64_t offset, bytes content)
+rewrite *rewrite_begin(writer *out, const elf_file *file, const section_changes *changes)
 {
-    for (; *written < offset; ++*written)
-        write_char(out, '\0');
-    write_bytes(out, (const char *)content.data, content.size);
-    *written += content.size;
+    rewrite *work = allocate(1, sizeof *work);
+    *work = (rewrite){out, file, .next_section = 1,
+                      .numbers = allocate(file->section_count, sizeof *work->numbers)};
+    choose_sections(work, file, changes);
+    for (size_t i = 0; i < changes->added_count; i++)
+        add_section(work, &changes->added[i]);
+    name_sections(work, file);
+    write_aligned(work, 1, bytes_slice(file->content, 0, end_of_parts(file, SHF_ALLOC)));
+    while (work->next_section < work->sections.count &&
+           !work->sections.items[work->next_section].added)
+        write_next_section(work);
+    return work;
 }
 
-void rewrite_elf(writer *out, const elf_file *file, const section_changes *changes)
+void rewrite_finish(rewrite *work)
 {
-    plan work = {.numbers = allocate(file->section_count, sizeof *work.numbers)};
-    choose_sections(&work, file, changes);
-    for (size_t i = 0; i < changes->added_count; i++)
-        add_section(&work, &changes->added[i]);
-    name_sections(&work, file);
-    place_sections(&work, file);
-
-    uint64_t written = write_file_header(out, file, &work);
-    write_at(out, &written, written, bytes_slice(file->content, written, work.kept_size - written));
-    for (size_t i = 1; i < work.sections.count; i++)
-        if (work.sections.items[i].content.size)
-            write_at(out, &written, work.sections.items[i].header.sh_offset,
-                     work.sections.items[i].content);
-    write_at(out, &written, work.headers_offset, (bytes){0});
-    for (size_t i = 0; i < work.sections.count; i++)
-        write_section_header(out, file, &work.sections.items[i].header);
-    free(work.sections.items);
-    free(work.numbers);
-    free(work.names.items);
+    while (work->next_section < work->sections.count)
+        write_next_section(work);
+    uint64_t headers_offset = write_aligned(work, HEADER_ALIGNMENT, (bytes){0});
+    for (size_t i = 0; i < work->sections.count; i++)
+        write_section_header(work->out, work->file, &work->sections.items[i].header);
+    correct_file_header(work, headers_offset);
+    free(work->sections.items);
+    free(work->numbers);
+    free(work->names.items);
+    free(work);
 }

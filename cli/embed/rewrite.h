@@ -20,4 +20,11 @@ typedef struct section_changes {
 /* NULL, or why rewriting the file would lose or break something. */
 const char *rewrite_obstacle(const elf_file *file, const section_changes *changes);
 
-void rewrite_elf(writer *out, const elf_file *file, const section_changes *changes);
+typedef struct rewrite rewrite;
+
+/* Writes all that precedes the added sections, whose contents need not be known yet. `out` must
+ * write to a new file. */
+rewrite *rewrite_begin(writer *out, const elf_file *file, const section_changes *changes);
+
+/* Writes the rest, and releases `work`. */
+void rewrite_finish(rewrite *work);

@@ -132,17 +132,22 @@ void protect_input(const char *name, const char *input)
         fail("%s is an input: name another file with -o", name);
 }
 
-void protect_other_content(const char *name, const char *signature, const char *kind)
+bool holds_other_content(const char *name, const char *signature, const char *kind)
 {
     struct stat old;
     if (is_standard(name) || stat(name, &old) != 0 || !S_ISREG(old.st_mode) || old.st_size == 0)
-        return;
+        return false;
     char start[MAX_SIGNATURE_SIZE + 1] = "";
     int fd = open(name, O_RDONLY | O_CLOEXEC);
     if (fd < 0 || read(fd, start, MAX_SIGNATURE_SIZE) < 0)
         fail("cannot tell whether %s is %s: %s", name, kind, strerror(errno));
     close(fd);
-    if (!has_prefix(start, signature))
+    return !has_prefix(start, signature);
+}
+
+void protect_other_content(const char *name, const char *signature, const char *kind)
+{
+    if (holds_other_content(name, signature, kind))
         fail("%s is not %s, so it is left alone: remove it, or name another file with -o", name,
              kind);
 }

@@ -25,8 +25,9 @@ output_file *output_file_open(const char *name);
 /* Ends the command if the output `name` would replace the file `input`. Either may be NULL. */
 void protect_input(const char *name, const char *input);
 
-/* The same if it would replace content that does not begin with `signature`, as all files of this
- * `kind` do: "a recording". */
+/* Whether it would replace content that does not begin with `signature`, as all files of this
+ * `kind` do: "a recording". The second function ends the command if so. */
+bool holds_other_content(const char *name, const char *signature, const char *kind);
 void protect_other_content(const char *name, const char *signature, const char *kind);
 
 /* Puts the file in place, with the mode, owner and extended attributes of the one that it replaces,

@@ -1,10 +1,10 @@
 #include "inspect/report/inspection.h"
 
 #include "crash/fingerprint.h"
+#include "files/unpack.h"
 #include "inspect/report/groups.h"
 #include "inspect/report/locks.h"
 #include "inspect/report/resolved_thread.h"
-#include "inspect/report/unpack_ahead.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -105,6 +105,20 @@ static string_list add_deadlocks(report *facts, const lock_waits *waits, arena *
         free(both);
     }
     return notes;
+}
+
+/* The stacks of several threads reach all over the library that they sleep in, and decompressing
+ * its debug data is then most of a report's time. */
+static void unpack_ahead(foreign_space *foreign, const thread_list *threads)
+{
+    for (size_t i = 0; threads->count > 1 && i < threads->count; i++) {
+        const region *mapped = region_at(foreign, threads->items[i].registers.pc);
+        foreign_module *loaded = mapped ? mapped->module : NULL;
+        if (loaded && !loaded->is_unpacked && module_binary(&loaded->base)) {
+            unpack_debug_data(module_binary(&loaded->base));
+            loaded->is_unpacked = true;
+        }
+    }
 }
 
 void print_inspection(const printer *to, const inspection *subject)
