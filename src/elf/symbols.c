@@ -11,7 +11,9 @@ enum { MAX_INNER_SYMBOLS = 64 };
 enum { HIDDEN_VERSION = 0x8000 };
 
 typedef struct indexed_symbol {
-    uint64_t address, number;
+    uint64_t address;
+    uint32_t number;
+    uint32_t reach; /* bytes from its address that it or an earlier one covers */
 } indexed_symbol;
 
 typedef struct symbol_index {
@@ -157,20 +159,32 @@ static const symbol_index *sort_symbols(const symbol_table *table, arena *memory
     for (size_t number = 1; number < table->count; number++) {
         Elf64_Sym symbol = read_symbol(table, number);
         if (names_a_place(table, &symbol))
-            index->symbols[index->count++] =
-                (indexed_symbol){symbol_address(table, &symbol), number};
+            index->symbols[index->count++] = (indexed_symbol){
+                symbol_address(table, &symbol), (uint32_t)number,
+                symbol.st_size < UINT32_MAX ? (uint32_t)symbol.st_size : UINT32_MAX};
     }
-    return sort_by_key(index->symbols, index->count, sizeof(indexed_symbol)) ? index : NULL;
+    if (!sort_by_key(index->symbols, index->count, sizeof(indexed_symbol)))
+        return NULL;
+    for (indexed_symbol *each = index->symbols + 1; each < index->symbols + index->count; each++) {
+        uint64_t distance = each->address - each[-1].address;
+        if (each[-1].reach > distance && each[-1].reach - distance > each->reach)
+            each->reach = (uint32_t)(each[-1].reach - distance);
+    }
+    return index;
 }
 
 static void search_sorted(symbol_search *search, const symbol_index *index)
 {
     const indexed_symbol *symbols = index->symbols;
     size_t after = count_up_to_key(symbols, index->count, sizeof *symbols, search->address);
-    for (size_t passed = 0; after && passed < MAX_INNER_SYMBOLS && !search->sized.number; passed++)
-        for (uint64_t start = symbols[after - 1].address;
-             after && symbols[after - 1].address == start; after--)
-            consider(search, (size_t)symbols[after - 1].number);
+    for (size_t passed = 0; after && passed < MAX_INNER_SYMBOLS && !search->sized.number;
+         passed++) {
+        uint64_t start = symbols[after - 1].address;
+        if (passed && search->address - start >= symbols[after - 1].reach)
+            break;
+        for (; after && symbols[after - 1].address == start; after--)
+            consider(search, symbols[after - 1].number);
+    }
 }
 
 /* Hand-written code often gives no size. But the code after such a symbol may be that of a

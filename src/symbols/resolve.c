@@ -57,8 +57,21 @@ static source_call call_of_scope(const code_place *place, const code_scope *inli
                          .line_start = start};
 }
 
+static const char *inlined_name(binary *program, const function_facts *function, scope_memo *memo)
+{
+    if (!memo)
+        return function_source_name(program, function, 0);
+    named_function *known = &memo->inlined[function->declaration.offset % COUNT_OF(memo->inlined)];
+    const function_facts *last = &known->function;
+    if (last->declaration.unit != function->declaration.unit ||
+        last->declaration.offset != function->declaration.offset || last->name != function->name ||
+        last->linkage_name != function->linkage_name || last->language != function->language)
+        *known = (named_function){*function, function_source_name(program, function, 0)};
+    return known->name;
+}
+
 static void learn_scope(binary *program, const code_place *place, const code_scope *scope,
-                        uint64_t address, scope_facts *facts)
+                        uint64_t address, scope_memo *memo, scope_facts *facts)
 {
     if (facts->scope != scope || address < facts->piece.start || address >= facts->piece.end)
         facts->piece = scope_piece(place->scopes, scope, address);
@@ -66,7 +79,8 @@ static void learn_scope(binary *program, const code_place *place, const code_sco
         return;
     function_facts function = function_at(scope_entry(place->scopes, scope));
     facts->scope = scope;
-    facts->name = function_source_name(program, &function, scope->caller ? 0 : facts->piece.start);
+    facts->name = scope->caller ? inlined_name(program, &function, memo)
+                                : function_source_name(program, &function, facts->piece.start);
     facts->file = function.file_unit ? unit_file(function.file_unit, function.file) : NULL;
     facts->line = function.line;
     facts->column = function.column;
@@ -122,7 +136,7 @@ size_t resolve_place(binary *program, const code_place *place, uint64_t address,
             scope_facts *facts = memo ? &memo->scopes[(size_t)(scope - place->scopes->scopes) %
                                                       COUNT_OF(memo->scopes)]
                                       : &own;
-            learn_scope(program, place, scope, address, facts);
+            learn_scope(program, place, scope, address, memo, facts);
             name_by_scope(facts, &call);
             is_at_name = is_at_declaration(facts, &call);
             call.entry_offset = scope->entry_offset;

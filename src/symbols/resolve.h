@@ -1,6 +1,7 @@
 /* An address in a binary -> the calls in the source that it stands for. Signal-safe. */
 #pragma once
 
+#include "dwarf/function.h"
 #include "symbols/place.h"
 
 /* What is unknown is NULL or 0. The strings last as long as the binary, while it is intact. */
@@ -29,9 +30,16 @@ typedef struct scope_facts {
     bool is_part;
 } scope_facts;
 
-/* Spares one thread reading a function's entry again for each of its addresses. Starts all zero. */
+typedef struct named_function {
+    function_facts function;
+    const char *name;
+} named_function;
+
+/* Spares one thread reading a function's entry again for each of its addresses, and working out its
+ * name again wherever it is inlined. Starts all zero. */
 typedef struct scope_memo {
     scope_facts scopes[256];
+    named_function inlined[2048];
 } scope_memo;
 
 /* As resolve_address, from debug data and symbols alone. `memo` may be NULL. */
