@@ -36,13 +36,21 @@ static void print_mark(const printer *to, bool applies, const char *mark)
         print_coloured(to, FAINT, mark);
 }
 
+static void print_number(const printer *to, char mark, uint64_t number)
+{
+    write_char(to->out, mark);
+    write_decimal(to->out, number);
+}
+
 static void print_default(const printer *to, const cairn_frame *frame, const char *module)
 {
     print_place(to, frame);
     write_string(to->out, has_line(frame) ? " at " : " in ");
     if (has_line(frame)) {
         print_file(to, frame->file);
-        write_format(to->out, frame->column ? ":%d:%d" : ":%d", frame->line, frame->column);
+        print_number(to, ':', (unsigned)frame->line);
+        if (frame->column)
+            print_number(to, ':', (unsigned)frame->column);
     } else {
         write_escaped(to->out, module);
     }
@@ -152,7 +160,8 @@ void print_frame_line(const printer *to, const cairn_frame *frame, size_t index,
         print_jcl(to, frame, module);
         break;
     default:
-        write_format(to->out, "#%zu ", index);
+        print_number(to, '#', index);
+        write_char(to->out, ' ');
         print_default(to, frame, module);
     }
     print_mark(to, frame->exact && frame->module && !has_line(frame), " (exact)");

@@ -91,7 +91,7 @@ trace_module *outline_module_of(const outline *plan, const cairn_frame *frame)
     return known;
 }
 
-void outline_add_module(outline *plan, const cairn_frame *frame)
+static void outline_add_module(outline *plan, const cairn_frame *frame)
 {
     if (!frame->module)
         return;

@@ -42,7 +42,6 @@ size_t outline_frame_index(const outline *plan, const frame_run *run, size_t pos
 /* Frames that are left out are counted on the printed frame that they called. */
 size_t outline_callers_left_out(const outline *plan, size_t position, size_t index);
 
-void outline_add_module(outline *plan, const cairn_frame *frame);
 void outline_add_modules(outline *plan, frame_list trace);
 /* NULL past the last. */
 trace_module *outline_module(const outline *plan, size_t position);

@@ -3,7 +3,7 @@
 #include "base/shortage.h"
 #include "space/self.h"
 
-enum { USUAL_DEPTH = 64, DEPTH_GROWTH = 16 };
+enum { USUAL_DEPTH = 256, DEPTH_GROWTH = 16 };
 
 void capture_whole_stack(capture *stack, const stack_origin *origin, buffer *overflow)
 {
@@ -24,13 +24,24 @@ void capture_whole_stack(capture *stack, const stack_origin *origin, buffer *ove
     }
 }
 
-static bool add_frames(buffer *list, const frame_group *group, const frame_group *callee)
+/* Puts each address's group of frames in its place. Returns how many frames those hold. */
+static size_t resolve_in_place(capture *stack, bool is_first_exact)
 {
-    if (!group || !buffer_reserve(list, group->count * sizeof(void *)))
-        return false;
-    for (size_t i = first_frame_after(group, callee); i < group->count; i++)
-        buffer_append(list, &(const cairn_frame *){&group->frames[i]}, sizeof(void *));
-    return true;
+    size_t count = 0;
+    located_address where;
+    for (size_t i = 0; i < stack->count; i++) {
+        where = i == 0 && is_first_exact ? locate_exact_address(stack->addresses[i])
+                                         : locate_address(stack->addresses[i], i ? &where : NULL);
+        const frame_group *group = frames_at(&self_space, where);
+        if (!group) {
+            stack->count = i;
+            stack->end = WALK_OUT_OF_MEMORY;
+            break;
+        }
+        stack->addresses[i] = (void *)group;
+        count += group->count;
+    }
+    return count;
 }
 
 frame_list frames_from_origin(const stack_origin *origin, arena *memory)
@@ -40,25 +51,17 @@ frame_list frames_from_origin(const stack_origin *origin, arena *memory)
                      .capacity = USUAL_DEPTH};
     if (!stack.addresses)
         return (frame_list){.end = WALK_OUT_OF_MEMORY};
-    buffer overflow = {0}, list = {0};
+    buffer overflow = {0};
     capture_whole_stack(&stack, origin, &overflow);
-    located_address where;
-    const frame_group *group = NULL;
-    for (size_t i = 0; i < stack.count; i++) {
-        where = i == 0 && origin->ucontext ? locate_exact_address(stack.addresses[i])
-                                           : locate_address(stack.addresses[i], i ? &where : NULL);
-        const frame_group *callee = group;
-        group = frames_at(&self_space, where);
-        if (!add_frames(&list, group, callee)) {
-            stack.end = WALK_OUT_OF_MEMORY;
-            break;
-        }
+    size_t most = resolve_in_place(&stack, origin->ucontext != NULL), count = 0;
+    const cairn_frame **frames = arena_array(memory, most, sizeof(void *));
+    for (size_t i = 0; frames && i < stack.count; i++) {
+        const frame_group *group = stack.addresses[i], *callee = i ? stack.addresses[i - 1] : NULL;
+        for (size_t level = first_frame_after(group, callee); level < group->count; level++)
+            frames[count++] = &group->frames[level];
     }
-    frame_list frames = {arena_copy(memory, list.data, list.size), list.size / sizeof(void *),
-                         stack.end};
     buffer_deinit(&overflow);
-    buffer_deinit(&list);
-    return frames.frames ? frames : (frame_list){.end = WALK_OUT_OF_MEMORY};
+    return (frame_list){frames, count, frames ? stack.end : WALK_OUT_OF_MEMORY};
 }
 
 const frame_group *frames_at_lasting_address(const void *address)
