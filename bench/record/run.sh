@@ -39,11 +39,11 @@ measure_recording() {
         "$(calculate "$(cat uftrace.data/*.dat | wc -c) / $calls")" 5.33
 }
 
-# measure_reading TITLE
+# measure_reading TITLE: one round, as uftrace takes up to 17 seconds.
 measure_reading() {
     local pair
     for pair in report:report 'graph:dump --graphviz' tree:replay; do
-        race 2 ours "cairn ${pair%:*} >/dev/null" peer "uftrace ${pair#*:} --no-pager >/dev/null"
+        race 1 ours "cairn ${pair%:*} >/dev/null" peer "uftrace ${pair#*:} --no-pager >/dev/null"
         row "cairn ${pair%:*}, $1" ms "$(wall_ms ours)" "uftrace ${pair#*:}" "$(wall_ms peer)" 10
     done
 }

@@ -2,36 +2,7 @@
 # `cairn resolve -e`, beside gimli's addr2line, binutils' and llvm-symbolizer.
 source "$(dirname "$0")/../harness/bench.sh"
 source "$SOURCE_DIR/tests/layouts/peers.sh"
-
-CRATES=/usr/share/cargo/registry
-GIMLI_DIR=$BUILD_DIR/bench/gimli
-GIMLI=$GIMLI_DIR/target/release/gimli-addr2line
-
-# The example program of Debian's addr2line crate, built with no network.
-build_gimli() {
-    local examples=("$CRATES"/addr2line-*/examples/addr2line.rs)
-    mkdir -p "$GIMLI_DIR"
-    cat >"$GIMLI_DIR/Cargo.toml" <<END
-[package]
-name = "gimli-addr2line"
-version = "0.0.0"
-[[bin]]
-name = "gimli-addr2line"
-path = "${examples[-1]}"
-[dependencies]
-addr2line = "*"
-clap = "3"
-fallible-iterator = { version = "*", default-features = false }
-gimli = { version = "*", default-features = false }
-memmap2 = "*"
-object = { version = "*", default-features = false }
-typed-arena = "*"
-[workspace]
-END
-    CARGO_HOME=$GIMLI_DIR/home RUSTC=/usr/bin/rustc /usr/bin/cargo build --quiet --release --offline \
-        --manifest-path "$GIMLI_DIR/Cargo.toml" --config 'source.crates-io.replace-with="debian"' \
-        --config "source.debian.directory='$CRATES'" >&2
-}
+source "$SUITE_DIR/gimli.sh"
 
 # race_peers FILE COUNT ROUNDS
 race_peers() {
@@ -50,7 +21,7 @@ measure_file() {
     local name=$1 file=$2 wrong
     race_peers "$file" 16 10
     time_rows "Resolve 16 addresses of $name"
-    race_peers "$file" 100000 3
+    race_peers "$file" 100000 2
     time_rows "Resolve 100,000 addresses of $name"
     row "Memory for 100,000 addresses of $name" MB "$(peak_mb ours)" gimli "$(peak_mb gimli)" 1
     wrong=$(disagreements ours.out binutils.out llvm.out | wc -l)
