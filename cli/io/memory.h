@@ -74,12 +74,12 @@ typedef LIST_OF(const char *) string_list;
 
 #define LIST_ITEM_SIZE(list) sizeof(__typeof__(*(list).items))
 
-/* May move its items. */
+/* May move its items. Only a list with no capacity has none, which analysers need to be told. */
 #define LIST_ADD(list, ...)                                                               \
-    ((list).count >= (list).capacity                                                      \
-         ? (void)((list).items = grow_items((list).items, (list).count, &(list).capacity, \
-                                            LIST_ITEM_SIZE(list)))                        \
-         : (void)0,                                                                       \
+    ((list).count < (list).capacity                                                       \
+         ? ((list).items ? (void)0 : __builtin_unreachable())                             \
+         : (void)((list).items = grow_items((list).items, (list).count, &(list).capacity, \
+                                            LIST_ITEM_SIZE(list))),                       \
      (list).items[(list).count++] = (__VA_ARGS__))
 
 __attribute__((returns_nonnull)) void *grow_items(void *items, size_t count, size_t *capacity,
