@@ -47,13 +47,29 @@ static bool is_executable(const self_module *loaded)
     return loaded->is_program;
 }
 
-static const char *executable_path(buffer *text)
+static const char *linked_path(const char *link, buffer *text)
 {
     char *path = buffer_extend(text, PATH_MAX);
-    if (!path || readlink("/proc/self/exe", path, PATH_MAX - 1) <= 0)
+    if (!path || readlink(link, path, PATH_MAX - 1) <= 0)
         return NULL;
     cut_deleted_mark(path);
     return path;
+}
+
+/* Reading all mappings for each of hundreds of libraries takes seconds. This link is there if the
+ * first segment is still one mapping, as it nearly always is. */
+static const char *path_of_first_segment(const self_module *loaded, buffer *text)
+{
+    const ElfW(Phdr) *segment = (const void *)loaded->segments.data;
+    while (segment->p_type != PT_LOAD)
+        segment++;
+    uintptr_t start = (uintptr_t)loaded->base.bias + segment->p_vaddr;
+    uintptr_t page_mask = -(uintptr_t)getpagesize();
+    char storage[64];
+    writer link = writer_to_memory(storage, sizeof storage);
+    write_format(&link, "/proc/self/map_files/%zx-%zx", start & page_mask,
+                 (start + segment->p_filesz + ~page_mask) & page_mask);
+    return linked_path(writer_text(&link), text);
 }
 
 /* The path as it was given to execve or dlopen, for when there is no /proc. */
@@ -78,11 +94,13 @@ bool self_module_find_file(self_module *loaded)
     const char *path = NULL;
     bool has_build_id = loaded->base.build_id.size != 0;
     if (is_executable(loaded))
-        path = executable_path(&text);
+        path = linked_path("/proc/self/exe", &text);
     else if (is_vdso(loaded) && !loaded->loader_name[0])
         path = "[vdso]";
     else if (is_vdso(loaded) || (has_build_id && loaded->loader_name[0] == '/'))
         path = loaded->loader_name;
+    else if (has_build_id)
+        path = path_of_first_segment(loaded, &text);
     text.size = 0;
     if (!path && find_mapping(loaded->base.start, &text, &line)) {
         path = line.path;
