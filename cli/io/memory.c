@@ -40,9 +40,7 @@ char *new_string(const char *format, ...)
 
 char *finish_text_in(arena *memory, writer *text)
 {
-    char *kept = string_in(memory, writer_text(text));
-    writer_deinit(text);
-    return kept;
+    return allocated(writer_finish_in(text, memory));
 }
 
 void *move_into(arena *memory, void *items, size_t size)

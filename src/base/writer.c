@@ -197,3 +197,18 @@ void write_format(writer *out, const char *format, ...)
 {
     WRITE_OWN_ARGUMENTS(out, format);
 }
+
+char *writer_finish_in(writer *out, arena *memory)
+{
+    char *text = arena_string(memory, writer_text(out));
+    writer_deinit(out);
+    return text;
+}
+
+char *format_in(arena *memory, const char *format, ...)
+{
+    char storage[256];
+    writer out = writer_to_memory(storage, sizeof storage);
+    WRITE_OWN_ARGUMENTS(&out, format);
+    return writer_finish_in(&out, memory);
+}

@@ -2,6 +2,7 @@
  * failure ends the text and is remembered, so callers check once, at the end. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/bytes.h"
 #include "base/pages.h"
 
@@ -30,6 +31,10 @@ bool writer_deinit(writer *out);
 
 /* The text in memory, terminated, until the next write; NULL if memory was exhausted. */
 const char *writer_text(writer *out);
+/* Moves that text to an arena, and releases the writer. NULL if memory was exhausted. */
+char *writer_finish_in(writer *out, arena *memory);
+/* The same for one write_format. */
+__attribute__((format(printf, 2, 3))) char *format_in(arena *memory, const char *format, ...);
 
 void write_overflow(writer *out, const char *text, size_t size);
 

@@ -1,6 +1,7 @@
 #include "binary/companions.h"
 
 #include "base/once.h"
+#include "base/writer.h"
 #include "binary/lookout.h"
 #include "binary/paths.h"
 #include "binary/search.h"
@@ -50,7 +51,7 @@ binary_part *find_debug_file(binary *program)
 {
     lookout search = {
         .program = program,
-        .owner = joined_text(program, base_name(program->own->path), "'s", ""),
+        .owner = format_in(&program->memory, "%s's", base_name(program->own->path)) ?: "",
         .build_id = program->build_id,
         .best_worth = worth_of(&program->own->elf),
     };
@@ -83,7 +84,7 @@ static binary_part *find_supplement(binary_part *part)
         return NULL;
     lookout search = {
         .program = program,
-        .owner = joined_text(program, "the one that ", base_name(part->path), " needs"),
+        .owner = format_in(&program->memory, "the one that %s needs", base_name(part->path)) ?: "",
         .build_id = link.id,
     };
     const char *real = real_path(program, part->path), *folders = debug_path();

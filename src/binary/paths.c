@@ -31,13 +31,3 @@ const char *own_real_path(binary *program)
 {
     return ONCE(&program->real_path, real_path(program, program->own->path));
 }
-
-const char *joined_text(binary *program, const char *first, const char *second, const char *third)
-{
-    char storage[256];
-    writer out = writer_to_memory(storage, sizeof storage);
-    write_format(&out, "%s%s%s", first, second, third);
-    const char *text = arena_string(&program->memory, writer_text(&out));
-    writer_deinit(&out);
-    return text ?: "";
-}

@@ -10,6 +10,3 @@ int folder_length(const char *path);
 /* With symbolic links resolved, or `path` itself if that fails. realpath(3) may allocate. */
 const char *real_path(binary *program, const char *path);
 const char *own_real_path(binary *program);
-
-/* The three joined; "" when memory is exhausted. */
-const char *joined_text(binary *program, const char *first, const char *second, const char *third);

@@ -11,7 +11,7 @@ static binary_part *open_split_file(binary *program, const char *path)
 {
     mapped_file file;
     elf_file elf;
-    if (!open_candidate(program, path, &file, &elf))
+    if (!path || !open_candidate(program, path, &file, &elf))
         return NULL;
     binary_part *part = part_new(program, path, file, file.content);
     if (!part)
@@ -42,7 +42,7 @@ static void *look_for_split_file(binary_part *part, const char *name,
         writer path = writer_to_memory(storage, sizeof storage);
         write_format(&path, "%.*s%s%s", (int)folder.size, folder.data, is_neighbour ? "" : "/",
                      name);
-        binary_part *file = open_split_file(program, writer_text(&path) ?: "");
+        binary_part *file = open_split_file(program, writer_text(&path));
         writer_deinit(&path);
         found = file ? accept(file, context) : NULL;
     }
@@ -73,23 +73,24 @@ static void *accept_package(binary_part *file, void *context)
     return accept_unit(file, search->skeleton) ? file : NULL;
 }
 
+static binary_part *look_for_package(binary_part *part, const char *stem, size_t length,
+                                     package_search *search)
+{
+    const char *name = format_in(&part->owner->memory, "%.*s.dwp", (int)length, stem);
+    return name ? look_for_split_file(part, name, accept_package, search) : NULL;
+}
+
 /* A package need not hold every unit, so if none has this one, the first is kept for the others. */
 static binary_part *find_package(binary_part *part, debug_unit *skeleton)
 {
     binary *program = part->owner;
     package_search search = {skeleton, NULL};
     const char *own = base_name(own_real_path(program));
-    binary_part *found =
-        look_for_split_file(part, joined_text(program, own, ".dwp", ""), accept_package, &search);
+    binary_part *found = look_for_package(part, own, strlen(own), &search);
     /* We may have been given app.debug, whose package is app.dwp. */
     const char *ending = strrchr(own, '.');
-    if (!found && ending && strcmp(ending, ".debug") == 0) {
-        char *name = arena_string(&program->memory, own);
-        if (name) {
-            memcpy(name + (ending - own), ".dwp", sizeof ".dwp");
-            found = look_for_split_file(part, name, accept_package, &search);
-        }
-    }
+    if (!found && same_text(ending, ".debug"))
+        found = look_for_package(part, own, (size_t)(ending - own), &search);
     return found ?: search.first;
 }
 
@@ -104,7 +105,7 @@ debug_unit *find_split_unit(debug_unit *skeleton)
     const char *name = skeleton->split_name;
     bool is_relative = name[0] != '/' && skeleton->folder;
     binary_part *file = open_split_file(
-        program, is_relative ? joined_text(program, skeleton->folder, "/", name) : name);
+        program, is_relative ? format_in(&program->memory, "%s/%s", skeleton->folder, name) : name);
     unit = file ? accept_unit(file, skeleton) : NULL;
     if (!unit && name[0] != '/' && name != base_name(name))
         unit = look_for_split_file(part, name, accept_unit, skeleton);

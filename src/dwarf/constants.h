@@ -5,7 +5,6 @@
 enum {
     DW_UT_compile = 1,
     DW_UT_type = 2,
-    DW_UT_partial = 3,
     DW_UT_skeleton = 4,
     DW_UT_split_compile = 5,
     DW_UT_split_type = 6,

@@ -98,8 +98,6 @@ const char *elf_file_init(elf_file *file, bytes content)
     file->segment_count = segment_size == segment_header_size(file) ? segment_count : 0;
     if (file->sections_offset && section_size == section_header_size(file))
         init_sections(file, section_count, names_index);
-    if (file->segment_count == PN_XNUM && file->section_count)
-        file->segment_count = elf_section(file, 0).sh_info;
     size_t room = bytes_from(content, file->segments_offset).size / segment_header_size(file);
     if (file->segment_count > room)
         file->segment_count = room;

@@ -82,9 +82,7 @@ static char *copy_given_path(const self_module *loaded)
     if (path && path[0] != '/' && start_folder[0] == '/')
         write_format(&joined, "%s/", start_folder);
     write_string(&joined, path ? path : "");
-    char *copy = arena_string(&process_arena, writer_text(&joined));
-    writer_deinit(&joined);
-    return copy;
+    return writer_finish_in(&joined, &process_arena);
 }
 
 bool self_module_find_file(self_module *loaded)

@@ -16,9 +16,7 @@ static const char *build_id_text(space *process, bytes build_id)
     char storage[64];
     writer text = writer_to_memory(storage, sizeof storage);
     write_hex_bytes(&text, build_id);
-    const char *copy = build_id.size ? arena_string(process->memory, writer_text(&text)) : NULL;
-    writer_deinit(&text);
-    return copy;
+    return build_id.size ? writer_finish_in(&text, process->memory) : NULL;
 }
 
 cairn_frame frame_without_names(space *process, located_address where)

@@ -48,13 +48,6 @@ static size_t source_length(const char *symbol)
     return length;
 }
 
-static const char *keep(binary *program, writer *out)
-{
-    const char *text = arena_string(binary_memory(program), writer_text(out));
-    writer_deinit(out);
-    return text;
-}
-
 static const char *demangled(binary *program, const char *name)
 {
     if (!name || !is_mangled(name))
@@ -62,7 +55,7 @@ static const char *demangled(binary *program, const char *name)
     char storage[256];
     writer out = writer_to_memory(storage, sizeof storage);
     if (write_demangled(&out, name, DEMANGLE_NAME_ONLY))
-        return keep(program, &out);
+        return writer_finish_in(&out, binary_memory(program));
     writer_deinit(&out);
     if (!can_demangle())
         add_finding(program, FINDING_IGNORED, "",
@@ -95,7 +88,7 @@ static const char *qualified(binary *program, const function_facts *function)
     if (out.size == 0)
         return NULL;
     write_string(&out, function->name);
-    return keep(program, &out);
+    return writer_finish_in(&out, binary_memory(program));
 }
 
 /* With -g1 the entries have no parents, but a symbol that has the same name in it does. */

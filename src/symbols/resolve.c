@@ -7,12 +7,7 @@
 
 static const char *plt_name(binary *program, const char *symbol)
 {
-    char storage[128];
-    writer out = writer_to_memory(storage, sizeof storage);
-    write_format(&out, "%s@plt", symbol_source_name(program, symbol) ?: "");
-    const char *name = arena_string(binary_memory(program), writer_text(&out));
-    writer_deinit(&out);
-    return name;
+    return format_in(binary_memory(program), "%s@plt", symbol_source_name(program, symbol) ?: "");
 }
 
 static bool is_symbol_of_part(found_symbol symbol)
