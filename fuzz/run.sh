@@ -17,7 +17,7 @@ cd "$home/seeds/$target"
 
 # The target's own output is dropped. Hangs and runaway memory are failures too.
 fuzz=("$home/fuzz_$target" -close_fd_mask=3 -timeout=120 -malloc_limit_mb=256 -rss_limit_mb=2048
-    "-artifact_prefix=$home/finds/$target-" -verbosity=0 -print_final_stats=1)
+    "-artifact_prefix=$home/finds/$target-" -verbosity=0 -print_funcs=0 -print_final_stats=1)
 if (($# > 1)); then
     exec "${fuzz[@]}" "-max_total_time=$2" "$home/corpus/$target" .
 fi
