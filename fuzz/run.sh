@@ -11,7 +11,7 @@ target=$1
 home=$BUILD_DIR/fuzz
 PROGRAMS=$home/programs
 rm -rf "$home/seeds/$target"
-mkdir -p "$PROGRAMS" "$home"/{finds,{seeds,corpus}/"$target"}
+mkdir -p "$PROGRAMS/symbols" "$home"/{finds,{seeds,corpus}/"$target"}
 cd "$home/seeds/$target"
 "seed_$target"
 

@@ -6,11 +6,18 @@ BARE=$SOURCE_DIR/fuzz/programs/bare.c
 CLASSES=$SOURCE_DIR/fuzz/programs/classes.cpp
 DWARF_SECTIONS=(.debug_{info,abbrev,line,str,line_str,str_offsets,addr,ranges,rnglists,aranges,cu_index})
 
-# small NAME COMPILER ARGUMENT...: links $PROGRAMS/NAME with no library and no padding.
+# small NAME COMPILER ARGUMENT...: links $PROGRAMS/NAME with no library and no padding. -m32 has no
+# kernel headers of its own.
 small() {
     "${@:2}" -nostdlib -fno-stack-protector -Wl,-e,start,--build-id,-z,noseparate-code,-z,norelro \
         -idirafter "/usr/include/$(gcc -print-multiarch)" \
         -o "$PROGRAMS/$1" 2> >(grep -v 'entry symbol' >&2)
+}
+
+# Strips $PROGRAMS/NAME, and leaves its debug data on the targets' debug path.
+ship() {
+    objcopy --only-keep-debug "$PROGRAMS/$1" "$PROGRAMS/symbols/$1.debug"
+    strip "$PROGRAMS/$1"
 }
 
 # sections FILE SECTION...: prints them as split_sections reads them.
@@ -96,9 +103,11 @@ seed_elf() {
     done
     cp "$library" embedded && cairn embed embedded 2>/dev/null
     strip embedded
-    objcopy --only-keep-debug "$library" "$library.debug"
-    objcopy --strip-all --add-gnu-debuglink="$library.debug" "$library" linked
-    objcopy --strip-debug "$library.debug" "$library.mini"
+    small elf-linked gcc -g1 -O1 -fPIC -shared "$CLASSES"
+    ship elf-linked
+    objcopy --add-gnu-debuglink="$PROGRAMS/symbols/elf-linked.debug" "$PROGRAMS/elf-linked" linked
+    objcopy --remove-section=.note.gnu.build-id linked linked-by-checksum
+    objcopy --strip-debug "$library" "$library.mini"
     xz -0 --force "$library.mini"
     objcopy --strip-all --add-section .gnu_debugdata="$library.mini.xz" "$library" mini
     cp "$library" dwz && cp "$library" "$library-2"
@@ -140,13 +149,6 @@ seed_recording() {
     cairn record -o timed "$program"
     cairn record -o untimed --no-time "$program"
     cp "$SOURCE_DIR"/tests/fixtures/*.rec .
-}
-
-# Strips $PROGRAMS/NAME, and leaves its debug data where the target looks.
-ship() {
-    mkdir -p "$PROGRAMS/symbols"
-    objcopy --only-keep-debug "$PROGRAMS/$1" "$PROGRAMS/symbols/$1.debug"
-    strip "$PROGRAMS/$1"
 }
 
 # trace NAME [VARIABLE=VALUE...] PROGRAM ARGUMENT...

@@ -39,6 +39,14 @@ INLINED long ask_kernel(long number, long a, long b, long c, long d)
     return number;
 }
 
+/* The C library's own instructions, by which a walk knows a signal frame. */
+void return_from_signal(void) __attribute__((visibility("hidden")));
+#ifdef __x86_64__
+__asm__(".text; nop; return_from_signal: movq $15, %rax; syscall");
+#else
+__asm__(".text; nop; return_from_signal: popl %eax; movl $119, %eax; int $0x80");
+#endif
+
 KEPT __attribute__((cold)) static void handle(int signal)
 {
     *nowhere = signal;
@@ -86,7 +94,7 @@ __attribute__((force_align_arg_pointer)) void start(void)
 {
     enum { HAS_RESTORER = 0x4000000, MASK_SIZE = 8 };
     start_thread();
-    long action[5] = {(long)handle, HAS_RESTORER, (long)wait_for_mutex};
+    long action[5] = {(long)handle, HAS_RESTORER, (long)return_from_signal};
     ask_kernel(SYS_rt_sigaction, SIGSEGV, (long)action, 0, MASK_SIZE);
     descend(&(node){.name = "outer", .visit = descend}, 3);
 }

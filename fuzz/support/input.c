@@ -3,10 +3,16 @@
 #include "io/memory.h"
 #include "support/fuzz.h"
 
+#include <cairn/trace.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+__attribute__((constructor)) static void set_debug_path(void)
+{
+    cairn_set_debug_path(PROGRAMS "symbols");
+}
 
 int store_input(bytes content)
 {

@@ -2,13 +2,6 @@
 #include "logs/log.h"
 #include "support/fuzz.h"
 
-#include <cairn/trace.h>
-
-__attribute__((constructor)) static void set_debug_path(void)
-{
-    cairn_set_debug_path(PROGRAMS "symbols");
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     resolve_log(store_input((bytes){data, size}), "the input");

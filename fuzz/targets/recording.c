@@ -23,8 +23,10 @@ static void show_all(writer *out, const profile *sums)
     write_report(out, sums, BY_TOTAL, 0);
     write_report_json(out, sums, BY_NAME, 0);
     write_diff(out, sums, sums, 0);
+    write_diff_json(out, sums, sums, 0);
     write_graph(out, sums, &(graph_settings){.max_nodes = 4});
     print_tree(sums->run, &(tree_settings){0});
+    print_tree(sums->run, &(tree_settings){.function = "*", .max_depth = 2, .is_unfolded = true});
     export_chrome(out, sums->run);
     export_folded(out, sums->run);
     export_callgrind(out, sums->run);
