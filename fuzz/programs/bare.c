@@ -54,7 +54,7 @@ KEPT __attribute__((cold)) static void handle(int signal)
 
 INLINED int store(node *list, int length)
 {
-    volatile short row[length];
+    volatile char row[length];
     for (int i = 0; i < length; i++)
         row[i] = list->letters[i];
     if (!list->name)
