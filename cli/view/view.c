@@ -2,7 +2,7 @@
 
 #include "calls/reports/graph.h"
 #include "calls/reports/report.h"
-#include "format/escape.h"
+#include "page/json.h"
 
 #include <stdlib.h>
 
@@ -24,30 +24,20 @@ static void write_graph_functions(writer *out, const profile *sums)
     graph_part_deinit(&part);
 }
 
-static void write_labels(writer *out, const recording *run)
-{
-    write_char(out, '[');
-    for (size_t i = 0; i < run->functions.count; i++) {
-        write_string(out, i ? "," : "");
-        write_json_string(out, run->functions.items[i].label);
-    }
-    write_char(out, ']');
-}
-
 void write_view_json(writer *out, recording *run)
 {
     profile sums;
     profile_init(&sums, run);
     write_string(out, "{\"report\":");
     write_report_json(out, &sums, BY_TOTAL, 0);
-    write_string(out, ",\"graph\":");
+    write_key(out, "graph");
     write_graph_functions(out, &sums);
     profile_deinit(&sums);
-    write_string(out, ",\"labels\":");
-    write_labels(out, run);
-    write_string(out, ",\"flame\":");
+    EACH_IN_LIST(out, "labels", i, run->functions.count)
+        write_json_string(out, run->functions.items[i].label);
+    write_key(out, "flame");
     write_flame(out, run);
-    write_string(out, ",\"timeline\":");
+    write_key(out, "timeline");
     write_timeline(out, run);
     write_char(out, '}');
 }

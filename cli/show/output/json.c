@@ -1,36 +1,10 @@
 #include "show/output/json.h"
 
-#include "format/escape.h"
+#include "page/json.h"
 #include "unwind/machine.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
-
-/* Writes a member that is a list: the body writes item `index`. It is two statements. */
-#define EACH_IN_LIST(out, key, index, count) \
-    write_string(out, ",\"" key "\":[");     \
-    for (size_t index = 0; more_items(out, index, count); (index)++)
-
-static bool more_items(writer *out, size_t index, size_t count)
-{
-    if (index || !count)
-        write_char(out, index < count ? ',' : ']');
-    return index < count;
-}
-
-static void write_key(writer *out, const char *key)
-{
-    write_string(out, ",\"");
-    write_string(out, key);
-    write_string(out, "\":");
-}
-
-static void write_number(writer *out, const char *key, int64_t number)
-{
-    write_key(out, key);
-    write_string(out, number < 0 ? "-" : "");
-    write_decimal(out, number < 0 ? -(uint64_t)number : (uint64_t)number);
-}
 
 static void write_index(writer *out, const char *key, uint32_t index)
 {
@@ -39,21 +13,6 @@ static void write_index(writer *out, const char *key, uint32_t index)
         write_string(out, "null");
     else
         write_decimal(out, index);
-}
-
-static void write_text(writer *out, const char *key, const char *text)
-{
-    write_key(out, key);
-    if (text)
-        write_json_string(out, text);
-    else
-        write_string(out, "null");
-}
-
-static void open_object(writer *out, const char *key, const char *text)
-{
-    write_format(out, "{\"%s\":", key);
-    write_json_string(out, text);
 }
 
 static void write_carriers(writer *out, carriers used)
