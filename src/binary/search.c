@@ -1,22 +1,19 @@
 #include "binary/search.h"
 
 #include "base/arena.h"
-#include "base/cursor.h"
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/shortage.h"
 #include "base/startup.h"
 #include "elf/elf.h"
 
 #include <cairn/trace.h>
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_FOLDER_DEPTH = 16, MAX_FOLDER_ENTRIES = 200000, LISTING_SIZE = 32 * 1024 };
+enum { MAX_FOLDER_DEPTH = 16, MAX_FOLDER_ENTRIES = 200000 };
 
 static _Atomic(debug_file_fetcher *) fetcher;
 static _Atomic(const char *) chosen_path;
@@ -71,6 +68,7 @@ typedef struct indexed_path {
 typedef struct folder_index {
     const char *folders;
     indexed_path *first, **end;
+    const indexed_path *open_folder;
     size_t entries_seen;
 } folder_index;
 
@@ -111,34 +109,13 @@ static void add_path(folder_index *index, bytes folder, const char *name, unsign
     index->end = &item->next;
 }
 
-static int list_folder(int fd, void *context)
+static void add_entry(const char *name, void *context)
 {
-    buffer *listing = context;
-    while (listing->size < MAX_FOLDER_ENTRIES * sizeof(struct dirent) &&
-           buffer_reserve(listing, LISTING_SIZE)) {
-        long size =
-            syscall(SYS_getdents64, fd, (char *)listing->data + listing->size, LISTING_SIZE);
-        if (size <= 0)
-            break;
-        listing->size += (size_t)size;
-    }
-    return 0;
-}
-
-static void add_entries(folder_index *index, const indexed_path *folder, buffer *listing)
-{
-    enum { BEFORE_SIZE = 16, BEFORE_NAME = 19 }; /* in a struct linux_dirent64 */
-    listing->size = 0;
-    with_file(folder->path, O_RDONLY | O_DIRECTORY, list_folder, listing);
+    folder_index *index = context;
+    const indexed_path *folder = index->open_folder;
     bytes path = {(const uint8_t *)folder->path, strlen(folder->path)};
-    cursor in = cursor_at((bytes){listing->data, listing->size}, 0);
-    while (cursor_left(&in) && index->entries_seen++ < MAX_FOLDER_ENTRIES) {
-        cursor field = in;
-        cursor_skip(&field, BEFORE_SIZE);
-        const char *name = bytes_string_at(cursor_bytes(&in, cursor_u16(&field)), BEFORE_NAME);
-        if (name && strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
-            add_path(index, path, name, folder->depth + 1);
-    }
+    if (index->entries_seen++ < MAX_FOLDER_ENTRIES)
+        add_path(index, path, name, folder->depth + 1);
 }
 
 static const folder_index *build_index(const char *folders)
@@ -151,11 +128,11 @@ static const folder_index *build_index(const char *folders)
     index->end = &index->first;
     for (bytes folder; next_folder(&folders, &folder);)
         add_path(index, folder, "", 0);
-    buffer listing = {0};
-    for (const indexed_path *item = index->first; item; item = item->next)
+    for (const indexed_path *item = index->first; item; item = item->next) {
+        index->open_folder = item;
         if (item->is_folder && item->depth < MAX_FOLDER_DEPTH)
-            add_entries(index, item, &listing);
-    buffer_deinit(&listing);
+            folder_each(item->path, add_entry, index);
+    }
     if (!ran_short_since(shortages))
         latest_index = index;
     return index;

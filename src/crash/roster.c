@@ -1,12 +1,10 @@
 #include "crash/roster.h"
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/libc.h"
 #include "base/writer.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -41,21 +39,12 @@ static void add_id(buffer *ids, uint64_t id)
         *slot = id;
 }
 
-static int list_folder(int fd, void *ids)
+static void add_named(const char *name, void *ids)
 {
-    _Alignas(struct dirent) char entries[4096];
-    for (ssize_t size; (size = syscall(SYS_getdents64, fd, entries, sizeof entries));) {
-        if (size < 0)
-            return errno;
-        for (ssize_t at = 0; at < size; at += ((struct dirent *)(entries + at))->d_reclen) {
-            uint64_t id = 0;
-            for (const char *digit = ((struct dirent *)(entries + at))->d_name;
-                 *digit >= '0' && *digit <= '9'; digit++)
-                id = id * 10 + (uint64_t)(*digit - '0');
-            add_id(ids, id);
-        }
-    }
-    return 0;
+    uint64_t id = 0;
+    for (; *name >= '0' && *name <= '9'; name++)
+        id = id * 10 + (uint64_t)(*name - '0');
+    add_id(ids, id);
 }
 
 /* Not /proc/self, which is another process if with_file must borrow a descriptor. */
@@ -67,7 +56,7 @@ bool roster_list(buffer *ids)
     char storage[64];
     writer path = writer_to_memory(storage, sizeof storage);
     write_format(&path, "/proc/%d/task", getpid());
-    return with_file(writer_text(&path), O_RDONLY | O_DIRECTORY, list_folder, ids) == 0;
+    return folder_each(writer_text(&path), add_named, ids) == 0;
 }
 
 bool roster_look_up(int id, char name[THREAD_NAME_SIZE])

@@ -1,4 +1,5 @@
 /* Finds the file that a module of this process was loaded from. */
+#include "base/shortage.h"
 #include "space/self_module.h"
 
 #include "base/startup.h"
@@ -89,6 +90,7 @@ bool self_module_find_file(self_module *loaded)
 {
     buffer text = {0};
     mapping line = {0};
+    unsigned shortages = shortage_count;
     const char *path = NULL;
     bool has_build_id = loaded->base.build_id.size != 0;
     if (is_executable(loaded))
@@ -107,6 +109,7 @@ bool self_module_find_file(self_module *loaded)
     loaded->base.path = path ? arena_string(&process_arena, path) : copy_given_path(loaded);
     if (loaded->base.path && !has_build_id && !(path && line.is_deleted))
         loaded->version = file_version_of(loaded->base.path);
+    loaded->has_makeshift_path = ran_short_since(shortages);
     buffer_deinit(&text);
     return loaded->base.path != NULL;
 }
@@ -175,11 +178,19 @@ static bytes vdso_image(const self_module *loaded)
 binary *self_module_open(const self_module *loaded)
 {
     binary_source source = {.path = loaded->base.path, .build_id = loaded->base.build_id};
+    buffer text = {0};
+    mapping line;
+    /* Only a build ID tells a library from one that has since taken its place. */
+    if (loaded->has_makeshift_path && source.build_id.size &&
+        find_mapping(loaded->base.start, &text, &line))
+        source.path = line.path;
     if (is_vdso(loaded))
         source.image = vdso_image(loaded);
     /* The second link still works after the first thread has ended. */
     else if (!is_executable(loaded) || !(try_file(loaded, "/proc/self/exe", &source.file) ||
                                          try_file(loaded, "/proc/thread-self/exe", &source.file)))
         try_file(loaded, source.path, &source.file);
-    return binary_new(&source);
+    binary *opened = binary_new(&source);
+    buffer_deinit(&text);
+    return opened;
 }

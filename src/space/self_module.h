@@ -10,6 +10,7 @@ typedef struct self_module {
     struct self_module *older;
     uint32_t load_number; /* 0 if it can never be unloaded; else its own */
     bool is_program;
+    bool has_makeshift_path; /* the kernel could not be asked, because of a shortage */
 
     const char *loader_name;
     uintptr_t loader_start, loader_end;
