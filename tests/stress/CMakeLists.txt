@@ -1,0 +1,16 @@
+if(CAIRN_SANITIZE)
+  return()
+endif()
+
+cairn_shell_tests()
+
+# The library's own sources and settings, under ThreadSanitizer.
+get_target_property(library_sources cairn_objects SOURCES)
+get_directory_property(bundled DIRECTORY ${PROJECT_SOURCE_DIR}/src DEFINITION cairn_bundled_objects)
+add_executable(races races.c ${library_sources} ${bundled})
+foreach(property IN ITEMS COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES)
+  set_property(TARGET races PROPERTY ${property} $<TARGET_PROPERTY:cairn_objects,${property}>)
+endforeach()
+target_compile_options(races PRIVATE -fsanitize=thread -fexceptions -O1 -g1)
+target_link_options(races PRIVATE -fsanitize=thread LINKER:--wrap=mremap)
+add_dependencies(races cairn_bundled)

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# The library under ThreadSanitizer.
+source "$(dirname "$0")/../harness/harness.sh"
+
+TIME_LIMIT=300
+
+run_races() {
+    # A sanitizer of this age cannot start if the kernel spreads mappings as widely as new ones do.
+    run setarch --addr-no-randomize "$BUILD_DIR/tests/stress/races" ./subject.so
+    grep -A 60 -m 3 ThreadSanitizer stderr >&2 || true
+    expect_no_match stderr ThreadSanitizer
+    expect_status 0
+    expect_match stdout '^720 messages$'
+}
+
+test_the_library_is_instrumented() {
+    objdump --disassemble=arena_alloc "$BUILD_DIR/tests/stress/races" >code
+    expect_match code __tsan_atomic
+}
+
+test_compressed_cxx() {
+    g++ -xc++ -g -gz -O2 -shared -fPIC "$SUITE_DIR/subject.c" -o subject.so
+    run_races
+}
+
+test_embedded_table() {
+    gcc -g -O2 -fexceptions -shared -fPIC "$SUITE_DIR/subject.c" -o subject.so
+    cairn embed --strip subject.so
+    run_races
+}
+
+run_tests "$@"
