@@ -16,7 +16,7 @@ endif()
 # All but main, so that unit tests can link it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
-add_library(cairn_cli STATIC ${sources})
+add_library(cairn_cli STATIC ${sources} $<TARGET_OBJECTS:cairn_record_environment>)
 target_include_directories(cairn_cli PUBLIC . PRIVATE ${debuginfod_INCLUDE_DIRS} ${libdw_INCLUDE_DIRS})
 target_compile_definitions(cairn_cli PRIVATE CAIRN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cairn_cli PUBLIC cairn_internal PkgConfig::jansson ${CMAKE_DL_LIBS}

@@ -15,6 +15,7 @@ target_compile_options(cairn_objects PRIVATE
 separate_arguments(c_flags UNIX_COMMAND "${CMAKE_C_COMPILER_ARG1} ${CMAKE_C_FLAGS}")
 set(merge_objects ${CMAKE_C_COMPILER} ${c_flags} -fno-lto -fno-sanitize=all -fuse-ld=bfd
                   -r -nostdlib -Wl,--force-group-allocation,--build-id=none)
+set(cairn_merge_objects ${merge_objects} PARENT_SCOPE)
 
 # What each of the three libraries below is made of.
 include(${PROJECT_SOURCE_DIR}/cmake/Bundled.cmake)

@@ -1,27 +1,37 @@
 # libcairn-record. It holds its own copy of the unwinder, whose names libcairn does not export.
 
 add_library(cairn_record_objects OBJECT
-  arch/x86_64.c hooks.c link.c nesting.c parked.c sites.c thread.c)
-add_library(cairn_record SHARED exec.c interpose.c $<TARGET_OBJECTS:cairn_record_objects>)
+  arch/jump.c hooks.c link.c nesting.c parked.c sites.c thread.c)
+# The command starts programs with this too.
+add_library(cairn_record_environment OBJECT environment.c platform.c)
+set(hooks $<TARGET_OBJECTS:cairn_record_objects>)
+set(environment $<TARGET_OBJECTS:cairn_record_environment>)
+add_library(cairn_record SHARED exec.c interpose.c ${hooks} ${environment})
 
 # As for libcairn.a, the inner names are made local.
-separate_arguments(c_flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
-set(objects $<TARGET_OBJECTS:cairn_record_objects>)
-add_custom_command(OUTPUT cairn-record.o
-  COMMAND ${CMAKE_C_COMPILER} ${c_flags} -fno-lto -fno-sanitize=all -r -nostdlib
-          -Wl,--force-group-allocation -o merged.o ${objects} $<TARGET_FILE:cairn_internal>
-  COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=__cyg_profile_func_*
-          --keep-global-symbol=cairn_record_* merged.o cairn-record.o
-  DEPENDS cairn_record_objects cairn_internal ${objects}
-  BYPRODUCTS merged.o COMMAND_EXPAND_LISTS VERBATIM)
-add_library(cairn_record_static STATIC interpose.c cairn-record.o)
+function(add_archive_member name objects)
+  list(TRANSFORM ARGN PREPEND --keep-global-symbol= OUTPUT_VARIABLE globals)
+  add_custom_command(OUTPUT ${name}
+    COMMAND ${cairn_merge_objects} -o merged-${name} ${objects} $<TARGET_FILE:cairn_internal>
+    COMMAND ${CMAKE_OBJCOPY} --wildcard ${globals} merged-${name} ${name}
+    DEPENDS cairn_record_objects cairn_record_environment cairn_record_exec cairn_internal ${objects}
+    BYPRODUCTS merged-${name} COMMAND_EXPAND_LISTS VERBATIM)
+endfunction()
 
-foreach(target IN ITEMS cairn_record_objects cairn_record cairn_record_static)
+# What calls __real_* has members of its own, so that a link without --wrap can leave it out.
+add_library(cairn_record_exec OBJECT exec.c)
+add_archive_member(hooks.o ${hooks} __cyg_profile_func_* cairn_record_*)
+add_archive_member(exec.o "$<TARGET_OBJECTS:cairn_record_exec>;${environment}" __wrap_*)
+add_library(cairn_record_static STATIC interpose.c hooks.o exec.o)
+target_compile_definitions(cairn_record_exec PRIVATE CAIRN_STATIC)
+
+foreach(target IN ITEMS cairn_record_objects cairn_record_environment cairn_record_exec
+                        cairn_record cairn_record_static)
   target_include_directories(${target} PRIVATE . ../../src ../../include)
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION OFF)
   # Optimised in every build: users' programs wait for these hooks.
-  target_compile_options(${target} PRIVATE -O2 -fno-plt -ftls-model=initial-exec -fno-lto
+  target_compile_options(${target} PRIVATE -O2 -fno-plt ${CAIRN_TLS_FLAGS} -fno-lto
     -fno-sanitize=all -fno-stack-protector -fasynchronous-unwind-tables -Wno-psabi)
 endforeach()
 

@@ -3,24 +3,24 @@
  * process may be killed at any instruction.
  *
  * It is System V memory, which a process can reach with no descriptor, path or /proc, and which no
- * limit on files applies to. The layout is the same for 32-bit and 64-bit processes. */
+ * limit on files applies to. The layout is the same on every platform. Static programs carry it
+ * with them, so it only grows at the end. */
 #pragma once
 
-#include <limits.h>
 #include "base/libc.h"
+
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-/* Holds "ID:TOKEN", the channel's segment and its `token`. */
+/* Starts with "ID:TOKEN", the channel's segment and its `token`; see environment.h for the rest. */
 #define CHANNEL_VARIABLE "CAIRN_RECORD_CHANNEL"
-
-/* For ASAN_OPTIONS. AddressSanitizer wants to be loaded first, lest another library take malloc. */
-#define ASAN_SETTING "verify_asan_link_order=0"
 
 enum {
     CHANNEL_VERSION = 1,
@@ -84,6 +84,13 @@ typedef struct site_note {
     uint8_t verdict;
 } site_note;
 
+/* All times are in ticks of the recorder's counter. */
+typedef struct recorder_clock {
+    uint64_t counter; /* its counter_identity */
+    uint64_t ticks_per_second;
+    uint64_t ticks_at_zero; /* of CLOCK_MONOTONIC */
+} recorder_clock;
+
 typedef struct channel {
     _Alignas(8) uint64_t token;
     uint32_t version;
@@ -104,11 +111,22 @@ typedef struct channel {
     module_note module_notes[MODULE_NOTES];
     _Alignas(8) site_note site_notes[SITE_NOTES];
     chunk_head chunks[MAX_CHUNKS];
+    recorder_clock clock;
 } channel;
+
+_Static_assert(sizeof(chunk_head) == 128 && offsetof(chunk_head, exit_ticks) == 112 &&
+                   sizeof(site_note) == 40 && offsetof(channel, site_notes) == 68936 &&
+                   offsetof(channel, chunks) == 109952,
+               "the channel's layout must not depend on the platform");
+
+/* A time as system calls take it. A struct timespec may be wider. */
+typedef struct kernel_time {
+    long seconds, nanoseconds;
+} kernel_time;
 
 static inline void sleep_while_equal(_Atomic uint32_t *word, uint32_t value, long milliseconds)
 {
-    struct timespec limit = {.tv_nsec = milliseconds * 1000000};
+    kernel_time limit = {.nanoseconds = milliseconds * 1000000};
     syscall(SYS_futex, word, FUTEX_WAIT, value, &limit);
 }
 

@@ -1,125 +1,159 @@
-/* Keeps a child in the recording when the program starts it with an environment of its own making.
- * This may run after vfork or in a signal handler, so it uses no memory but the stack. */
+/* Keeps each child in the recording, whatever its platform and the environment that it is given.
+ * The exec functions may run after vfork or in a signal handler, so they use only the stack. */
+#include "base/writer.h"
 #include "channel.h"
+#include "environment.h"
 #include "interpose.h"
 
-#include <errno.h>
+#include <fcntl.h>
+#include <paths.h>
 #include <spawn.h>
-#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* A variable that must hold `item`, among others that are separated by colons. */
-typedef struct setting {
-    const char *prefix, *item;
-} setting;
+/* A copy, since some programs write over their first environment. Empty unless it is recorded. */
+static char channel_value[2 * PATH_MAX];
 
-enum { CHANNEL, PRELOAD, SANITIZER, SETTING_COUNT };
+/* In a static program, musl's posix_spawn reaches our execve, on a stack with no room to spare. */
+static _Thread_local bool is_spawning;
 
-/* A copy, since some programs write over their first environment. */
-static char channel_value[64];
-
-static setting settings[SETTING_COUNT] = {[CHANNEL] = {CHANNEL_VARIABLE "=", channel_value},
-                                          [PRELOAD] = {"LD_PRELOAD=", NULL},
-                                          [SANITIZER] = {"ASAN_OPTIONS=", ASAN_SETTING}};
-
-__attribute__((constructor(101))) static void remember_settings(void)
+__attribute__((constructor(101))) static void remember_channel(void)
 {
     const char *value = secure_getenv(CHANNEL_VARIABLE);
-    Dl_info own;
-    /* The loader splits LD_PRELOAD at these. */
-    if (!value || !*value || !dladdr(settings, &own) || strpbrk(own.dli_fname, " :"))
+    if (!value || strlen(value) >= sizeof channel_value)
         return;
-    strncpy(channel_value, value, sizeof channel_value - 1);
-    settings[PRELOAD].item = own.dli_fname;
+    stpcpy(channel_value, value);
+    withdraw_foreign_hooks(value);
 }
 
-/* The index of the entry with this prefix, or of the list's end. */
-static size_t find_entry(char *const *list, const char *prefix)
-{
-    size_t at = 0;
-    while (list[at] && !(prefix && strncmp(list[at], prefix, strlen(prefix)) == 0))
-        at++;
-    return at;
-}
+/* Changes `env` to that for the program, until the end of the block. */
+#define PREPARE(env, file, searches, argv)                                                         \
+    program_start start = {file, searches, argv, (env) ?: (char *[]){NULL}, channel_value, false}; \
+    bool is_due = *channel_value && !is_spawning && start.path;                                    \
+    char *room[is_due ? environment_room(&start) : 1];                                             \
+    (env) = is_due ? recording_environment(&start, room) : (env)
 
-/* A channel that is set already stays, as it may be an inner recorder's. */
-static bool is_lacking(char *const *list, size_t index)
-{
-    const char *entry = list[find_entry(list, settings[index].prefix)];
-    return !entry || (index != CHANNEL && !strstr(entry, settings[index].item));
-}
-
-/* The bytes that the entries which are lacking will take; 0 if the list is to stay as it is. */
-static size_t lacking_size(char *const *list)
-{
-    size_t size = 0;
-    const char *own_channel = list[find_entry(list, settings[CHANNEL].prefix)];
-    if (!settings[PRELOAD].item || (own_channel && !strchr(own_channel, ':')))
-        return 0;
-    for (size_t i = 0; i < SETTING_COUNT; i++)
-        if (is_lacking(list, i))
-            size += strlen(list[find_entry(list, settings[i].prefix)] ?: settings[i].prefix) +
-                    sizeof ":" + strlen(settings[i].item);
-    /* After chroot or setuid the loader might not find the library, and would complain. */
-    int saved_errno = errno;
-    size = size && access(settings[PRELOAD].item, R_OK) == 0 ? size : 0;
-    errno = saved_errno;
-    return size;
-}
-
-static char **complete(char *const *list, size_t count, char **copy, char *text)
-{
-    memset(mempcpy(copy, list, count * sizeof *copy), 0, (SETTING_COUNT + 1) * sizeof *copy);
-    for (size_t i = 0; i < SETTING_COUNT; i++) {
-        if (!is_lacking(copy, i))
-            continue;
-        char **entry = &copy[find_entry(copy, settings[i].prefix)];
-        char *end = *entry ? stpcpy(stpcpy(text, *entry), ":") : stpcpy(text, settings[i].prefix);
-        *entry = text;
-        text = stpcpy(end, settings[i].item) + 1;
-    }
-    return copy;
-}
-
-/* Defines a function with a parameter `env`, and passes on the other arguments unchanged. */
-#define INTERPOSE_START(name, parameters, arguments)                                 \
-    INTERPOSE(int, name, parameters);                                                \
-    int __wrap_##name parameters                                                     \
-    {                                                                                \
-        char *const *list = env ? env : (char *[]){NULL};                            \
-        size_t size = lacking_size(list), count = size ? find_entry(list, NULL) : 0; \
-        char *copy[count + SETTING_COUNT + 1], text[size + 1];                       \
-        if (size)                                                                    \
-            env = complete(list, count, copy, text);                                 \
-        return REAL(name) arguments;                                                 \
+#define INTERPOSE_EXEC(name, searches)                                    \
+    INTERPOSE(int, name, (const char *path, strings words, strings env)); \
+    int __wrap_##name(const char *path, strings words, strings env)       \
+    {                                                                     \
+        PREPARE(env, path, searches, words);                              \
+        return REAL(name)(path, words, env);                              \
     }
 
-typedef char *const *strings;
+INTERPOSE_EXEC(execve, false)
+INTERPOSE_EXEC(execvpe, true)
 
-INTERPOSE_START(execve, (const char *path, strings words, strings env), (path, words, env))
-INTERPOSE_START(execvpe, (const char *path, strings words, strings env), (path, words, env))
-INTERPOSE_START(fexecve, (int fd, strings words, strings env), (fd, words, env))
+#define SPAWN_PARAMETERS                                                       \
+    (pid_t * pid, const char *path, const posix_spawn_file_actions_t *actions, \
+     const posix_spawnattr_t *attributes, strings words, strings env)
 
-#define INTERPOSE_SPAWN(name)                                                                  \
-    INTERPOSE_START(name,                                                                      \
-                    (pid_t * pid, const char *path, const posix_spawn_file_actions_t *actions, \
-                     const posix_spawnattr_t *attributes, strings words, strings env),         \
-                    (pid, path, actions, attributes, words, env))
+#define INTERPOSE_SPAWN(name, searches)                                      \
+    INTERPOSE(int, name, SPAWN_PARAMETERS);                                  \
+    int __wrap_##name SPAWN_PARAMETERS                                       \
+    {                                                                        \
+        PREPARE(env, path, searches, words);                                 \
+        is_spawning = true;                                                  \
+        int result = REAL(name)(pid, path, actions, attributes, words, env); \
+        is_spawning = false;                                                 \
+        return result;                                                       \
+    }
 
-INTERPOSE_SPAWN(posix_spawn)
-INTERPOSE_SPAWN(posix_spawnp)
+INTERPOSE_SPAWN(posix_spawn, false)
+INTERPOSE_SPAWN(posix_spawnp, true)
+
+/* A path for what execveat would run, in PATH_MAX bytes; "" if it does not fit. */
+static const char *path_at(int fd, const char *path, char *storage)
+{
+    if (fd == AT_FDCWD || *path == '/')
+        return path;
+    if (strlen(path) > PATH_MAX - sizeof "/proc/self/fd/-2147483648/")
+        return "";
+    writer out = writer_to_memory(storage, PATH_MAX);
+    write_format(&out, "/proc/self/fd/%d%s%s", fd, *path ? "/" : "", path);
+    return writer_text(&out);
+}
+
+INTERPOSE(int, fexecve, (int fd, strings words, strings env));
+
+int __wrap_fexecve(int fd, strings words, strings env)
+{
+    char storage[PATH_MAX];
+    PREPARE(env, path_at(fd, "", storage), false, words);
+    return REAL(fexecve)(fd, words, env);
+}
+
+#ifdef __GLIBC__
+INTERPOSE(int, execveat, (int fd, const char *path, strings words, strings env, int flags));
+
+int __wrap_execveat(int fd, const char *path, strings words, strings env, int flags)
+{
+    char storage[PATH_MAX];
+    PREPARE(env, path_at(fd, path, storage), false, words);
+    return REAL(execveat)(fd, path, words, env, flags);
+}
+#endif
+
+static void write_shell_word(writer *out, const char *text)
+{
+    write_string(out, " '");
+    for (; *text; text++) {
+        if (*text == '\'')
+            write_string(out, "'\\'");
+        write_bytes(out, *text == '\'' ? "'" : text, 1);
+    }
+    write_char(out, '\'');
+}
+
+/* system and popen take no environment, and other threads may be reading this process's. So if that
+ * lacks anything, the shell is told to set it and to start again. */
+static const char *recorded_command(const char *command, writer *out)
+{
+    strings old = environ ?: (char *[]){NULL}, env = old;
+    PREPARE(env, _PATH_BSHELL, false, NULL);
+    for (; command && *env; env++, old += *old != NULL) {
+        if (!same_text(*env, *old)) {
+            write_string(out, "export");
+            write_shell_word(out, *env);
+            write_string(out, "; ");
+        }
+    }
+    if (!out->size)
+        return command;
+    write_string(out, "exec " _PATH_BSHELL " -c");
+    write_shell_word(out, command);
+    write_string(out, " sh");
+    return writer_text(out) ?: command;
+}
+
+#define INTERPOSE_SHELL(result, name, parameters, arguments)    \
+    INTERPOSE(result, name, parameters);                        \
+    result __wrap_##name parameters                             \
+    {                                                           \
+        char storage[512];                                      \
+        writer out = writer_to_memory(storage, sizeof storage); \
+        command = recorded_command(command, &out);              \
+        __auto_type outcome = REAL(name) arguments;             \
+        writer_deinit(&out);                                    \
+        return outcome;                                         \
+    }
+
+INTERPOSE_SHELL(int, system, (const char *command), (command))
+INTERPOSE_SHELL(FILE *, popen, (const char *command, const char *mode), (command, mode))
 
 /* The C library's own forms of these reach its execve by a way that cannot be interposed. */
 
-EXPORT int execv(const char *path, strings argv)
+REPLACE(int, execv, (const char *path, strings words));
+REPLACE(int, execvp, (const char *path, strings words));
+
+int __wrap_execv(const char *path, strings words)
 {
-    return __wrap_execve(path, argv, environ);
+    return __wrap_execve(path, words, environ);
 }
 
-EXPORT int execvp(const char *file, strings argv)
+int __wrap_execvp(const char *path, strings words)
 {
-    return __wrap_execvpe(file, argv, environ);
+    return __wrap_execvpe(path, words, environ);
 }
 
 static int exec_list(__typeof__(execve) *exec, const char *path, const char *first, va_list rest,
@@ -138,8 +172,9 @@ static int exec_list(__typeof__(execve) *exec, const char *path, const char *fir
     return exec(path, words, has_environment ? va_arg(rest, strings) : environ);
 }
 
-#define DEFINE_LIST_FORM(name, path, exec, has_environment)             \
-    EXPORT int name(const char *path, const char *arg, ...)             \
+#define DEFINE_LIST_FORM(name, exec, has_environment)                   \
+    REPLACE(int, name, (const char *path, const char *arg, ...));       \
+    int __wrap_##name(const char *path, const char *arg, ...)           \
     {                                                                   \
         va_list rest;                                                   \
         va_start(rest, arg);                                            \
@@ -148,6 +183,6 @@ static int exec_list(__typeof__(execve) *exec, const char *path, const char *fir
         return result;                                                  \
     }
 
-DEFINE_LIST_FORM(execl, path, __wrap_execve, false)
-DEFINE_LIST_FORM(execle, path, __wrap_execve, true)
-DEFINE_LIST_FORM(execlp, file, __wrap_execvpe, false)
+DEFINE_LIST_FORM(execl, __wrap_execve, false)
+DEFINE_LIST_FORM(execle, __wrap_execve, true)
+DEFINE_LIST_FORM(execlp, __wrap_execvpe, false)

@@ -2,15 +2,11 @@
  * is straight-line code; any call that plainly nests in the last; and the slow path. */
 #include "nesting.h"
 
-#define HOOK __attribute__((visibility("default"), aligned(64)))
 #define NOINLINE static __attribute__((noinline))
 
 #define HOOK_PARAMETERS uintptr_t function, uintptr_t returns_to, uintptr_t sp, uintptr_t fp
 #define HOOK_ARGUMENTS function, returns_to, sp, fp
-#define HOOK_CALL ((hook_call){function, returns_to, return_address_of_frame(sp), sp, fp})
-
-void __cyg_profile_func_enter(void *callee, void *return_address);
-void __cyg_profile_func_exit(void *callee, void *return_address);
+#define HOOK_CALL ((hook_call){function, returns_to, hook_return_address(sp), sp, fp})
 
 typedef enum outcome { ENTRY = 0, RETURN = 1, IS_COMMITTED = 2 } outcome;
 
@@ -42,11 +38,16 @@ NOINLINE void enter_nested(HOOK_PARAMETERS, lane *to)
 {
     lane_position at = position_of(to);
     const shadow_frame *top = top_frame(to, at);
-    shadow_frame frame = {.sp = sp, .site = known_site(&HOOK_CALL), .returns_to = returns_to};
-    bool fits = frame.site && has_room(to, at) && at < to->deepest && follows_top(top, &frame);
-    if (fits)
-        append_entry(to, frame, gap_below(top, &frame), EVENT_ENTER);
-    let_go(HOOK_ARGUMENTS, to, fits ? ENTRY | IS_COMMITTED : ENTRY);
+    const site *entered = known_site(&HOOK_CALL);
+    outcome state = ENTRY;
+    if (entered && has_room(to, at) && at < to->deepest) {
+        shadow_frame frame = new_frame(entered, sp, returns_to);
+        if (follows_top(top, &frame)) {
+            append_entry(to, frame, gap_below(top, &frame), EVENT_ENTER);
+            state |= IS_COMMITTED;
+        }
+    }
+    let_go(HOOK_ARGUMENTS, to, state);
 }
 
 NOINLINE void return_nested(HOOK_PARAMETERS, lane *to)
@@ -58,12 +59,13 @@ NOINLINE void return_nested(HOOK_PARAMETERS, lane *to)
     let_go(HOOK_ARGUMENTS, to, fits ? RETURN | IS_COMMITTED : RETURN);
 }
 
-/* False if the event needs its long form. */
+/* False if the event needs its long form. So it does in a lane without LANE_HAS_COUNTER, whose
+ * ticks are nowhere near the counter. */
 INLINE bool commit_short(lane *to, lane_position next, uint32_t event, size_t size,
                          uint64_t ticks_limit, int ticks_shift)
 {
     if (LIKELY(to->mode & LANE_TIMED)) {
-        uint64_t now = read_ticks(), ticks = now - to->ticks;
+        uint64_t now = read_counter(), ticks = now - to->ticks;
         if (UNLIKELY(ticks >= ticks_limit))
             return false;
         to->ticks = now;
@@ -79,14 +81,14 @@ INLINE bool commit_short(lane *to, lane_position next, uint32_t event, size_t si
 INLINE bool enter_plainly(lane *to, uintptr_t function, uintptr_t returns_to, uintptr_t sp,
                           bool is_filtered)
 {
-    uintptr_t pc = return_address_of_frame(sp), gap = 0;
+    uintptr_t pc = hook_return_address(sp), gap = 0;
     const site *entered = atomic_load_explicit(recent_site(pc), memory_order_acquire);
     lane_position at = position_of(to);
     shadow_frame *top = top_frame(to, at);
     if (UNLIKELY(!entered || entered->pc != pc || entered->function != function ||
                  sp + entered->quick_step != top->sp || !has_room(to, at) || at >= to->deepest))
         return false;
-    shadow_frame frame = {.sp = sp, .site = entered, .returns_to = returns_to};
+    shadow_frame frame = new_frame(entered, sp, returns_to);
     if (is_filtered)
         apply_filters(to, top, &frame, &gap);
     top[1] = frame;
@@ -117,7 +119,7 @@ INLINE bool return_plainly(lane *to, uintptr_t function, uintptr_t returns_to, u
     lane_position at = position_of(to);
     const shadow_frame *top = top_frame(to, at);
     if (UNLIKELY(top->site->function != function || !has_room(to, at) ||
-                 entry_sp(top, sp, return_address_of_frame(sp) == returns_to) != top->sp))
+                 entry_sp(top, sp, hook_return_address(sp) == returns_to) != top->sp))
         return false;
     if (UNLIKELY(top->flags & IS_HIDDEN)) {
         commit(to, at - ONE_FRAME);
@@ -127,15 +129,10 @@ INLINE bool return_plainly(lane *to, uintptr_t function, uintptr_t returns_to, u
                         RETURN_TICKS_SHIFT);
 }
 
-#define BEGIN_HOOK                                                                  \
-    uintptr_t function = (uintptr_t)callee, returns_to = (uintptr_t)return_address; \
-    uintptr_t sp = (uintptr_t)__builtin_dwarf_cfa();                                \
-    const uintptr_t *saved_fp = __builtin_frame_address(0);                         \
-    lane *to = current_lane
-
-HOOK void __cyg_profile_func_enter(void *callee, void *return_address)
+HOOK_BODY on_entry(uintptr_t function, uintptr_t returns_to, uintptr_t sp,
+                   const uintptr_t *saved_fp)
 {
-    BEGIN_HOOK;
+    lane *to = current_lane;
     if (UNLIKELY(!to || to->busy)) {
         finish_slowly(function, returns_to, sp, *saved_fp, NULL, ENTRY);
         return;
@@ -147,9 +144,10 @@ HOOK void __cyg_profile_func_enter(void *callee, void *return_address)
         enter(function, returns_to, sp, *saved_fp, to, false);
 }
 
-HOOK void __cyg_profile_func_exit(void *callee, void *return_address)
+HOOK_BODY on_return(uintptr_t function, uintptr_t returns_to, uintptr_t sp,
+                    const uintptr_t *saved_fp)
 {
-    BEGIN_HOOK;
+    lane *to = current_lane;
     if (UNLIKELY(!to || to->busy)) {
         finish_slowly(function, returns_to, sp, *saved_fp, NULL, RETURN);
         return;
@@ -160,3 +158,6 @@ HOOK void __cyg_profile_func_exit(void *callee, void *return_address)
     else
         return_nested(function, returns_to, sp, *saved_fp, to);
 }
+
+DEFINE_HOOK(__cyg_profile_func_enter, on_entry)
+DEFINE_HOOK(__cyg_profile_func_exit, on_return)

@@ -15,7 +15,9 @@
 INTERPOSE_JUMP(longjmp)
 INTERPOSE_JUMP(_longjmp)
 INTERPOSE_JUMP(siglongjmp)
+#ifdef __GLIBC__
 INTERPOSE_JUMP(__longjmp_chk)
+#endif
 
 INTERPOSE(int, dlclose, (void *library));
 

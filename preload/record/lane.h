@@ -23,7 +23,7 @@ enum frame_flags {
 
 /* The first is a stand-in for the caller of the outermost call. */
 typedef struct shadow_frame {
-    _Alignas(32) uintptr_t sp; /* at the entry hook */
+    _Alignas(16) uintptr_t sp; /* at the entry hook, before its arguments were pushed */
     const site *site;
     uintptr_t returns_to;
     uint32_t flags;
@@ -34,7 +34,11 @@ typedef struct shadow_frame {
 typedef uint64_t lane_position;
 #define ONE_FRAME ((lane_position)sizeof(shadow_frame) << 32)
 
-typedef enum lane_mode { LANE_TIMED = 1, LANE_FILTERED = 2 } lane_mode;
+typedef enum lane_mode {
+    LANE_TIMED = 1,
+    LANE_FILTERED = 2,
+    LANE_HAS_COUNTER = 4, /* it is timed, by the same counter as the recorder */
+} lane_mode;
 
 /* No hook writes more than MAX_APPEND bytes. Code that is not recorded, such as qsort, is taken to
  * lie between two frames that are within NEAR_FRAME bytes. */
@@ -56,6 +60,18 @@ typedef struct lane {
     uintptr_t hook_return;         /* which stays on the stack while that hook can resume */
     struct lane *next;
 } lane;
+
+INLINE shadow_frame new_frame(const site *entered, uintptr_t sp, uintptr_t returns_to)
+{
+    return (shadow_frame){
+        .sp = sp + pushed_bytes(entered), .site = entered, .returns_to = returns_to};
+}
+
+/* Its canonical frame address; for an inlined call, its stack pointer. */
+INLINE uintptr_t frame_cfa(const shadow_frame *frame)
+{
+    return frame->sp + frame->site->frame_bytes;
+}
 
 INLINE lane_position position_of(const lane *to)
 {
@@ -90,7 +106,9 @@ INLINE uint64_t ticks_until(lane *to, uint64_t now)
 
 INLINE uint64_t lane_clock(const lane *to)
 {
-    return to->mode & LANE_TIMED ? read_ticks() : 0;
+    if (to->mode & LANE_HAS_COUNTER)
+        return read_counter();
+    return to->mode & LANE_TIMED ? converted_ticks() : 0;
 }
 
 INLINE uint8_t *put_short(const lane *to, uint8_t *out, uint32_t event, size_t timed_size)
@@ -166,12 +184,12 @@ INLINE void append_return(lane *to)
  * moved since. A function may also jump to the hook, once it has released its frame. */
 INLINE uintptr_t entry_sp(const shadow_frame *top, uintptr_t sp, bool is_tail_call)
 {
-    return is_tail_call ? sp - top->site->frame_bytes : sp;
+    return is_tail_call ? sp - top->site->frame_bytes : sp + pushed_bytes(top->site);
 }
 
 /* The stack between two frames, which code that is not recorded has taken, or alloca. */
 INLINE uintptr_t gap_below(const shadow_frame *caller, const shadow_frame *frame)
 {
-    uintptr_t cfa = frame->sp + frame->site->frame_bytes;
+    uintptr_t cfa = frame_cfa(frame);
     return caller->sp > cfa && !(frame->flags & STARTS_STACK) ? caller->sp - cfa : 0;
 }

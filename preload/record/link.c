@@ -97,6 +97,21 @@ void link_move(void)
     shared = move_segment(shared, channel_id, sizeof *shared);
 }
 
+bool has_recorders_counter(void)
+{
+    return shared->clock.counter == counter_identity();
+}
+
+/* By the system call, as the program may have a clock_gettime of its own. */
+uint64_t converted_ticks(void)
+{
+    kernel_time now;
+    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+    uint64_t rate = shared->clock.ticks_per_second;
+    return shared->clock.ticks_at_zero + (uint64_t)now.seconds * rate +
+           (uint64_t)now.nanoseconds * rate / 1000000000;
+}
+
 static bool recorder_is_listening(void)
 {
     if (shared->is_stopped || (shared->recorder & FUTEX_OWNER_DIED))
@@ -199,7 +214,8 @@ void announce_exit(void)
     int32_t own = getpid();
     for (uint32_t i = 0; shared && i < shared->chunk_count; i++)
         if (shared->chunks[i].state == CHUNK_OPEN && shared->chunks[i].pid == own)
-            shared->chunks[i].exit_ticks = read_ticks();
+            shared->chunks[i].exit_ticks =
+                has_recorders_counter() ? read_counter() : converted_ticks();
 }
 
 static module_note *claim_module_note(void)

@@ -23,6 +23,11 @@ void link_move(void);
 /* Turns the link off, with a message unless `cause` is NULL. Returns false. */
 bool link_give_up(const char *cause);
 
+/* If this process has another counter, its times are `converted_ticks`, which leaves errno alone.
+ */
+bool has_recorders_counter(void);
+__attribute__((cold)) uint64_t converted_ticks(void);
+
 typedef struct chunk {
     chunk_head *head;
     uint8_t *data;

@@ -16,7 +16,7 @@ cache far_calls;
 
 static bool is_identical(const shadow_frame *frame, frame_identity identity)
 {
-    return frame->site->frame_bytes && frame->sp + frame->site->frame_bytes == identity.cfa &&
+    return frame->site->frame_bytes && frame_cfa(frame) == identity.cfa &&
            frame->returns_to == identity.returns_to;
 }
 
@@ -33,24 +33,35 @@ static bool is_on_own_stack(uintptr_t address)
     return address >= known_stack.start && address < known_stack.end;
 }
 
-/* The index of the call that owns this frame, or 0. */
-static size_t find_live(const thread *self, frame_identity identity)
+/* Where the last jump landed, as the stack pointer of this call would be given. */
+static uintptr_t landing_for(const thread *self, const shadow_frame *frame)
 {
-    /* A frame that a jump has ended may have been set up again, exactly as it was. */
-    if (identity.cfa <= self->landing &&
-        is_on_own_stack(identity.cfa) == is_on_own_stack(self->landing))
-        return 0;
+    return self->landing + pushed_bytes(frame->site);
+}
+
+static size_t find_identical(const thread *self, frame_identity identity)
+{
     const shadow_frame *frames = frames_of(self);
     size_t own = own_stack_depth(self);
     for (size_t i = depth_of(self); i > own; i--)
         if (is_identical(&frames[i], identity))
             return i;
-    if (!own || identity.cfa > frames[1].sp + frames[1].site->frame_bytes)
+    if (!own || identity.cfa > frame_cfa(&frames[1]))
         return 0;
     for (size_t i = own; i > 0 && frames[i].sp < identity.cfa; i--)
         if (is_identical(&frames[i], identity))
             return i;
     return 0;
+}
+
+/* The index of the call that owns this frame, or 0. */
+static size_t find_live(const thread *self, frame_identity identity)
+{
+    size_t index = find_identical(self, identity);
+    /* A frame that a jump has ended may have been set up again, exactly as it was. */
+    bool has_ended = identity.cfa <= landing_for(self, &frames_of(self)[index]) &&
+                     is_on_own_stack(identity.cfa) == is_on_own_stack(self->landing);
+    return has_ended ? 0 : index;
 }
 
 /* The index of the last call that is inlined into the same frame and still under way. A function
@@ -59,7 +70,7 @@ static size_t last_survivor(const thread *self, size_t index, uintptr_t cfa)
 {
     const shadow_frame *frames = frames_of(self);
     while (index < depth_of(self) && !frames[index + 1].site->frame_bytes &&
-           (self->landing < frames[index + 1].sp || self->landing >= cfa))
+           (landing_for(self, &frames[index + 1]) < frames[index + 1].sp || self->landing >= cfa))
         index++;
     return index;
 }
@@ -102,7 +113,7 @@ static bool anchor_by_landing(const thread *self, uintptr_t start, anchor *place
         !is_on_own_stack(landing))
         return false;
     const shadow_frame *frames = frames_of(self), *top = frames + own_stack_depth(self);
-    while (top > frames && top->sp + top->site->frame_bytes <= landing)
+    while (top > frames && frame_cfa(top) <= landing_for(self, top))
         top--;
     *place = (anchor){.kept = (size_t)(top - frames)};
     return top > frames && landing <= top->sp && start <= top->sp;
@@ -128,6 +139,8 @@ static anchor find_anchor(thread *self, const hook_call *call, uintptr_t start,
             walker_step(&walk);
             return anchor_at_end(self, &walk, start, (uintptr_t)inner);
         }
+        if (is_signal_frame)
+            cfa = walk.registers.values[native_machine.sp];
         if (is_signal_frame && cfa - inner > MAX_SIGNAL_FRAME)
             flags = STARTS_STACK;
         if (skips_own_frame)
@@ -204,7 +217,7 @@ static const site *learn_site(const thread *self, const hook_call *call)
 
 static void note_shortcuts(thread *self, const anchor *place, const shadow_frame *frame)
 {
-    uintptr_t cfa = frame->sp + frame->site->frame_bytes;
+    uintptr_t cfa = frame_cfa(frame);
     memory_range *outermost = &self->outermost_calls;
     if (place->flags || self->resumed.size)
         return;
@@ -222,10 +235,9 @@ void record_entry(thread *self, void *argument)
     const site *entered = known_site(call);
     if (!entered && !(entered = learn_site(self, call)))
         return;
-    shadow_frame frame = {.sp = call->sp, .site = entered, .returns_to = call->returns_to};
+    shadow_frame frame = new_frame(entered, call->sp, call->returns_to);
     if (self->landing || !follows_top(&frames_of(self)[depth_of(self)], &frame)) {
-        anchor place =
-            find_anchor(self, call, call->sp + entered->frame_bytes, entered->frame_bytes != 0);
+        anchor place = find_anchor(self, call, frame_cfa(&frame), entered->frame_bytes != 0);
         /* A jump that we were not told of most likely landed in the caller. */
         if (!self->landing && place.is_adjacent && place.kept < own_stack_depth(self))
             place.kept = place.live;
@@ -237,8 +249,7 @@ void record_entry(thread *self, void *argument)
     push(self, frame, EVENT_ENTER);
 }
 
-/* The index of the call that returns, among those in the innermost frame; 0 if it was never seen.
- */
+/* The index of the call that returns, among those in the innermost frame; 0 if none is it. */
 static size_t returning_call(const thread *self, const hook_call *call)
 {
     const shadow_frame *frames = frames_of(self);

@@ -13,7 +13,7 @@ extern cache far_calls;
 /* Whether a call is plainly made by the innermost one that is under way, or by none. */
 INLINE bool follows_top(const shadow_frame *top, const shadow_frame *frame)
 {
-    uintptr_t cfa = frame->sp + frame->site->frame_bytes;
+    uintptr_t cfa = frame_cfa(frame);
     if (!top->sp)
         return cfa >= this_thread->outermost_calls.start && cfa <= this_thread->outermost_calls.end;
     if (!frame->site->frame_bytes && frame->returns_to != top->returns_to)

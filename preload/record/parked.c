@@ -5,7 +5,7 @@ static cache parked;
 
 static void park_frame(const shadow_frame *calls, size_t count)
 {
-    uintptr_t cfa = calls->sp + calls->site->frame_bytes;
+    uintptr_t cfa = frame_cfa(calls);
     parked_frame *slot = (parked_frame *)cache_get(&parked, cfa);
     if (!slot || slot->capacity < count) {
         size_t size = sizeof *slot + (count + 1) * sizeof *calls;

@@ -1,6 +1,7 @@
 #include "thread.h"
 
 #include "base/once.h"
+#include "base/other_stack.h"
 #include "notices.h"
 
 #include <errno.h>
@@ -118,7 +119,7 @@ static lane *spare_lane(thread *self, uintptr_t sp_in_use)
     for (lane **link = &self->old_lanes, *each; (each = *link);) {
         uintptr_t sp = each->interrupted;
         if (sp && (sp == sp_in_use || !self_is_readable(sp - sizeof sp, sizeof sp) ||
-                   return_address_of_frame(sp) != each->hook_return))
+                   hook_return_address(sp) != each->hook_return))
             release_interrupted_lane(each);
         if (!spare && !each->busy && !each->interrupted) {
             spare = each;
@@ -145,7 +146,7 @@ static bool take_over_lane(thread *self, bool owns_chunk)
     fresh->chunk.head = NULL;
     old->interrupted = old->busy;
     if (self_is_readable(old->busy - sizeof old->busy, sizeof old->busy))
-        old->hook_return = return_address_of_frame(old->busy);
+        old->hook_return = hook_return_address(old->busy);
     old->next = self->old_lanes;
     self->old_lanes = old;
     self->lane = fresh;
@@ -187,6 +188,7 @@ static bool start_lane(thread *self)
     if (!first)
         return link_give_up("it is out of memory");
     first->mode = (shared->is_timed ? LANE_TIMED : 0) |
+                  (shared->is_timed && has_recorders_counter() ? LANE_HAS_COUNTER : 0) |
                   (shared->has_name_filters || shared->max_depth ? LANE_FILTERED : 0);
     first->max_level = shared->max_depth ? shared->max_depth : UINT32_MAX;
     if (has_end_key)
@@ -227,13 +229,13 @@ static void work_on_own_stack(void *argument)
     int saved_errno = errno, cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     bool has_begun = self->lane != NULL;
-    uint64_t start = read_ticks();
+    uint64_t start = has_begun ? lane_clock(self->lane) : 0;
     if (has_begun)
         self->lane->limit = &no_room;
     if (prepare(self))
         job->work(self, job->context);
     if (!link_is_off && self->lane && self->lane->chunk.head) {
-        self->lane->chunk.head->paused_ticks += has_begun ? read_ticks() - start : 0;
+        self->lane->chunk.head->paused_ticks += has_begun ? lane_clock(self->lane) - start : 0;
         self->lane->limit = self->landing ? &no_room : &page->chunk_limit;
         current_lane = self->lane;
     }
@@ -267,7 +269,8 @@ void run_slow_path(void (*work)(thread *self, void *context), void *context)
     is_in_slow_path = true;
     current_lane = NULL;
     if (this_thread || (this_thread = new_thread()))
-        call_with_stack(&(slow_work){work, context}, work_on_own_stack, this_thread);
+        call_on_stack(work_on_own_stack, &(slow_work){work, context}, this_thread,
+                      &(stack_call){0});
     is_in_slow_path = false;
     set_signal_mask(mask);
 }

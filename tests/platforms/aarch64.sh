@@ -2,6 +2,7 @@
 # AArch64 under qemu-user; see build.sh. The libraries sign their return addresses, as Fedora's do.
 
 TAGS='aarch64 glibc qemu'
+MULTIARCH=aarch64-linux-gnu
 ROWS=('gcc -O2 -mbranch-protection=standard' 'clang -O0')
 LIBRARY_FLAGS=-mbranch-protection=standard
 # The architecture's own cipher for signatures is very slow to emulate.

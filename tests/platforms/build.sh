@@ -6,6 +6,7 @@
 #
 #   TAGS            what `on` and `skip_on` in harness.sh, and the directives of scenario.sh, test
 #   ROWS            each a compiler, a level and flags, that scenarios are built with
+#   MULTIARCH       its folder under lib/
 #   LIBRARY_FLAGS   for the libraries
 #   make_stand_ins  names the tools
 set -euo pipefail
@@ -25,8 +26,12 @@ stand_in() {
 
 mkdir -p "$folder/bin"
 make_stand_ins
-# A copy, so that it finds this folder's libcairn-record.
-cp -f "$cairn" "$folder/bin/cairn"
+# An installation of the command, with this machine's hooks and the platform's.
+mkdir -p "$folder"/host/{bin,lib}
+cp -f "$cairn" "$folder/host/bin/cairn"
+ln -sfr "${cairn%/*}/../lib/libcairn-record.so.1" "$folder/host/lib/libcairn-record.so.1"
+ln -sfT ../../lib "$folder/host/lib/$MULTIARCH"
+ln -sf ../host/bin/cairn "$folder/bin"
 [[ " $TAGS " != *' qemu '* ]] ||
     gcc -O2 -Wall -D_GNU_SOURCE -shared -fPIC "$here/exec_in_qemu.c" -o "$folder/exec_in_qemu.so"
 

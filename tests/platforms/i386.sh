@@ -2,6 +2,7 @@
 # 32-bit x86, run by the x86-64 kernel; see build.sh.
 
 TAGS='i386 x86 glibc'
+MULTIARCH=i386-linux-gnu
 ROWS=('gcc -O2' 'clang -O0')
 
 make_stand_ins() {

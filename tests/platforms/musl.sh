@@ -2,6 +2,7 @@
 # x86-64 with musl; see build.sh.
 
 TAGS='x86_64 x86 musl'
+MULTIARCH=x86_64-linux-musl
 ROWS=('gcc -O2' 'gcc -O0 -static')
 
 # Debian has the decompressors and the demangler for glibc only. Those archives ask nothing of it

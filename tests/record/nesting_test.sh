@@ -55,6 +55,7 @@ END
 }
 
 check_coroutines() {
+    on glibc || return 0
     record ./nesting coroutines
     expect_tree <<'END'
 coroutines
@@ -89,6 +90,7 @@ END
 
 # gcc calls the exit hook as an exception passes, and clang does not.
 check_exceptions() {
+    on glibc || return 0
     build exceptions.cpp "$@" -lstdc++
     record ./exceptions
     shape | sed 's/ (did not return)//' >actual
@@ -137,15 +139,16 @@ check_build() {
     check_random_calls "${@:3}"
 }
 
-test_gcc_O0() { check_build 1 gcc -O0; }
 # More calls than `cairn tree` holds at once.
-test_gcc_O2() { CALLS=140000 check_build 2 gcc -O2; }
-test_clang_O0() { check_build 3 clang -O0; }
-test_clang_O2() { check_build 4 clang -O2; }
+test_gcc_O2() { CALLS=$(on cross || echo 140000) check_build 2 gcc -O2; }
+on musl || test_clang_O2() { check_build 4 clang -O2; }
+if is_thorough; then
+    test_gcc_O0() { check_build 1 gcc -O0; }
+    on musl || test_clang_O0() { check_build 3 clang -O0; }
+fi
 
 test_static_and_fortified() {
-    compile_with cairn-record gcc -g -O2 -static -D_GNU_SOURCE -D_FORTIFY_SOURCE=2 \
-        "$PROGRAMS/nesting.c" -o nesting
+    build nesting.c -O2 -static -D_FORTIFY_SOURCE=2
     check_jumps
     check_signals
     check_coroutines
@@ -158,16 +161,19 @@ test_code_without_unwind_tables() {
     expect_calls realigned=16 leaf=18
     expect_equal "$(query '[.edges[] | select(.callee == "realigned").caller]')" '["gaps"]'
     local size=null
-    ! on x86_64 || size=16 # read from its instructions
+    # These are read from its instructions.
+    ! on x86_64 || size=16
+    ! on aarch64 || size=32
     expect_equal "$(query 'fn("leaf").frame_bytes')" $size 'the size of a frame'
 }
 
 test_handlers_that_interrupt_the_hooks() {
-    local how options handled steps
+    local how options handled steps sets=(--max-size=1G)
+    ! is_thorough || sets+=(--no-time --depth=9)
     build storm.c -O2
     for how in return jump exit; do
-        for options in --max-size=1G --no-time --depth=9; do
-            record $options ./storm $how
+        for options in "${sets[@]}"; do
+            record "$options" ./storm $how
             read -r handled steps <stdout
             expect_calls handler="$handled" count="$handled"
             # A handler that does not return may come between a step's entry and its body.

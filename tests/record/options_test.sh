@@ -46,11 +46,13 @@ test_the_depth_filter() {
 }
 
 test_a_filter_that_meets_nothing() {
-    succeed cairn record -f mian "$SHAPES"
-    expect_match stderr "'mian' matches no function"
-    run cairn report
+    record "$SHAPES"
+    cp cairn.rec before
+    run cairn record -f mian "$SHAPES"
     expect_status 1
-    expect_match stderr 'holds no calls: it was made with --function mian'
+    expect_match stderr "'mian' matches no function"
+    expect_match stderr 'left out every call, so cairn.rec is left as it was'
+    cmp cairn.rec before
 }
 
 test_sizes_with_and_without_time() {
@@ -86,7 +88,7 @@ test_a_program_without_the_flag() {
     expect_equal "$(<stdout)" 75025
     expect_match stderr '^cairn: ./plain made no recorded calls: rebuild it with -finstrument-functions'
     cmp cairn.rec before
-    build "$EXAMPLES/fib.c" -static
+    gcc -finstrument-functions "$EXAMPLES/fib.c" -static -o fib
     run cairn record -o new.rec ./fib
     expect_match stderr 'static program.*cairn-record'
     expect_equal "$(find . -name '*.rec' -o -name '.cairn*')" ./cairn.rec 'what is left'
@@ -155,7 +157,7 @@ test_only_the_hooks_are_visible() {
     nm -g --defined-only -j "$BUILD_DIR"/lib/libcairn-record.a >names
     nm -D --defined-only -j "$BUILD_DIR"/lib/libcairn-record.so >>names
     expect_count names '^__cyg_profile_func_(enter|exit)$' 4
-    expect_equal "$(sed -E '/^$|:$|^__cyg_profile|^cairn_|longjmp|dlclose|^f?exec|^posix_spawn/d' names)" '' 'other names'
+    expect_equal "$(sed -E '/^$|:$|^__cyg_profile|^cairn_|longjmp|dlclose|^(__wrap_)?(f?exec|posix_spawn|popen|system)/d' names)" '' 'other names'
 }
 
 run_tests "$@"

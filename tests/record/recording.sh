@@ -6,13 +6,35 @@ PROGRAMS=$SUITE_DIR/programs
 export EXAMPLES=$SOURCE_DIR/examples/record
 unset COLUMNS CC CFLAGS
 
-# build SOURCE [FLAG...]: instruments it, with $COMPILER or gcc, as ./NAME.
+# build SOURCE [FLAG...]: instruments it, with $COMPILER or gcc, as ./NAME. The hooks are linked in
+# only where they must be.
 build() {
-    local source=$1 name=${1##*/}
+    local source=$1 name=${1##*/} compile=("${COMPILER:-gcc}")
     [[ $source == */* ]] || source=$PROGRAMS/$source
+    # musl has no empty hooks to link with.
+    if [[ $* == *-static* ]] || { on musl && [[ $* != *-shared* ]]; }; then
+        compile=(compile_with cairn-record "${compile[@]}")
+    fi
     # shellcheck disable=SC2086
-    ${COMPILER:-gcc} -g -finstrument-functions -pthread -D_GNU_SOURCE "$source" -o "${name%.*}" \
-        "${@:2}" $BUILD_SANITIZE
+    "${compile[@]}" -g -finstrument-functions -pthread -D_GNU_SOURCE "$source" -o "${name%.*}" \
+        "${@:2}" ${LIBRARY_FLAGS-} $BUILD_SANITIZE
+}
+
+# Other platforms run fewer combinations, unless MATRIX is full.
+is_thorough() {
+    on '!cross' || [[ ${MATRIX-} == full ]]
+}
+
+# runnable NAME: prints a path by which any program can start ./NAME.
+runnable() {
+    if on qemu; then
+        printf '#!/bin/sh\nunset LD_PRELOAD\nexec %s -L %s -cpu %s %s "$@"\n' "$(command -v qemu-aarch64)" \
+            "$QEMU_LD_PREFIX" "$QEMU_CPU" "$PWD/$1" >"$1.sh"
+        chmod +x "$1.sh"
+        echo "$PWD/$1.sh"
+    else
+        echo "$PWD/$1"
+    fi
 }
 
 # record ARGUMENT...: expects the run to succeed in silence.

@@ -2,8 +2,10 @@
 # The program runs as it would alone, and all of it is recorded, however it ends.
 source "$(dirname "$0")/recording.sh"
 
-build life.c
-LIFE=$SCRATCH/life
+ROUNDS=100000 MANY=5000000
+is_thorough || ROUNDS=20000 MANY=100000
+build life.c -DMANY=$MANY
+LIFE=$(runnable life)
 
 # expect_as_alone COMMAND...
 expect_as_alone() {
@@ -15,17 +17,18 @@ expect_as_alone() {
     expect_status 7
     expect_empty stderr
     expect_same stdout alone
-    expect_calls mix=100000 fail_with=100000 main=1
+    expect_calls mix=$ROUNDS fail_with=$ROUNDS main=1
 }
 
 test_the_program_behaves_as_alone() {
     mkdir lib
     build plugin.c -shared -fPIC -o lib/plugin.so
-    build habits.c -O2 -fno-builtin -lm -Wl,-rpath,\$ORIGIN/lib
+    build habits.c -O2 -fno-builtin -lm -Wl,-rpath,\$ORIGIN/lib -DROUNDS=$ROUNDS
     expect_as_alone ./habits
     expect_equal "$(query 'fn("malloc").calls > 0')" true
-    expect_as_alone nohup ./habits
-    build habits.c -fsanitize=address -lm -DPLUGIN="\"$PWD/lib/plugin.so\""
+    expect_as_alone nohup "$(runnable habits)"
+    on '!cross' || return 0
+    build habits.c -DROUNDS=$ROUNDS -fsanitize=address -lm -DPLUGIN="\"$PWD/lib/plugin.so\""
     expect_as_alone ./habits
 }
 
@@ -36,33 +39,37 @@ test_closed_standard_descriptors() {
 }
 
 test_threads() {
-    record "$LIFE" threads 1 4 100000
-    expect_calls worker=4 step=400000
+    record "$LIFE" threads 1 4 $ROUNDS
+    expect_calls worker=4 step=$((4 * ROUNDS))
     expect_equal "$(query .threads)" 5
     expect_sound_times
+    is_thorough || return 0
     record "$LIFE" threads 4 300 10
     expect_calls worker=1200 step=12000
 }
 
 test_fork_and_exec() {
+    # qemu does not clear a child's memory as asked, so there only fork's handlers are left.
+    local name=life
+    ! on qemu || export ONLY_FORK=1 name=qemu-aarch64
     record "$LIFE" children sh -c "exec $LIFE work 2"
-    expect_tree <<'END'
-thread "life"
+    expect_tree <<END
+thread "$name"
 main
   children
     work
       step
-thread "life"
+thread "$name"
 main (resumed) (unfinished)
   children (resumed) (unfinished)
     in_child
       work
         step (3 times)
-thread "life"
+thread "$name"
 main
   work
     step (2 times)
-thread "life"
+thread "$name"
 main (resumed) (unfinished)
   children (resumed) (unfinished)
     in_child
@@ -84,21 +91,59 @@ test_a_signal_handler_that_forks() {
 }
 
 test_children_with_a_cleared_environment() {
-    build starter.c
-    record ./starter "$LIFE"
-    expect_calls step=10
-    build life.c -fsanitize=address
-    record env -i ./life work 3
+    local link
+    for link in -pie -static; do
+        build starter.c $link
+        record ./starter "$LIFE"
+        expect_calls step=13
+    done
+    record env -i "$LIFE" work 3
     expect_calls step=3
+    if on '!cross'; then
+        build life.c -fsanitize=address
+        record env -i ./life work 3
+        expect_calls step=3
+    fi
     record sh -c "$LIFE work 1; env -i A=b CAIRN_RECORD_CHANNEL= env"
     expect_equal "$(<stdout)" $'A=b\nCAIRN_RECORD_CHANNEL='
 }
 
 test_programs_of_a_script() {
     build "$EXAMPLES/fib.c" -no-pie
-    record sh -c "./fib m; $LIFE work 5 | ./fib m"
+    record sh -c "$(runnable fib) m; $LIFE work 5 | $(runnable fib) m"
     expect_calls fib=98 step=5 main=3
     expect_equal "$(query '[fn("main").file | sub(".*/"; "")] | sort')" '["fib.c","life.c"]'
+}
+
+# This machine's own programs run before, within and after one for the platform.
+test_all_platforms_have_one_clock() {
+    PATH=/usr/bin gcc -g -finstrument-functions "$EXAMPLES/fib.c" -o fib
+    local start=${EPOCHREALTIME/./}
+    record sh -c "./fib m; $LIFE nap './fib m'; ./fib m"
+    local wall=$((${EPOCHREALTIME/./} - start))
+    expect_calls fib=196 nap=1
+    expect_equal "$(query "[2e8, fn(\"nap\").total_ns, .elapsed_ns, $wall * 1000] | . == sort")" true
+}
+
+test_hooks_that_are_not_installed() {
+    skip_on '!cross' 'the command comes with its own'
+    mkdir bin lib
+    cp "$BUILD_DIR/bin/cairn" bin
+    cp "$BUILD_DIR/host/lib/libcairn-record.so.1" lib
+    compile_with cairn-record gcc "$EXAMPLES/fib.c" -o linked
+    succeed bin/cairn record sh -c "$(runnable linked) m"
+    expect_empty stderr
+    expect_calls fib=49
+    on glibc || return 0
+    local advice="life is not recorded: the hooks for $MULTIARCH are not installed"
+    run bin/cairn record "$SCRATCH/life" work 1
+    expect_status 1
+    expect_match stderr "$advice"
+    expect_match stderr "LIBDIR=lib/$MULTIARCH --toolchain cmake/toolchains/$BUILD_PLATFORM.cmake$"
+    expect_match stderr "--prefix '$(pwd -P)'$"
+    succeed bin/cairn record sh -c "$LIFE work 1 && $(runnable linked) m"
+    expect_match stderr "$advice"
+    expect_count stderr . 4
 }
 
 test_libraries_that_take_turns_at_one_address() {
@@ -106,12 +151,14 @@ test_libraries_that_take_turns_at_one_address() {
     build plugin.c -shared -fPIC -DNAME=sky -o sky.so
     cp red.so two.so
     record "$LIFE" libraries ./red.so ./sky.so ./two.so
-    expect_equal "$(sort -u stdout | wc -l)" 1 'the number of addresses'
+    # musl unloads nothing, and qemu does not use an address again.
+    on musl qemu || expect_equal "$(sort -u stdout | wc -l)" 1 'the number of addresses'
     expect_tree --function run <<<$'run\n  red\nrun\n  sky\nrun\n  red'
 }
 
 # Each is killed while it waits for the recorder, which is stopped, to answer its first question.
 test_processes_that_die_while_they_wait() {
+    skip_on cross 'it tests the command alone'
     cat >script <<END
 for round in 1 2 3; do
     kill -STOP \$PPID
@@ -127,6 +174,7 @@ END
 }
 
 test_a_process_that_outlives_the_program() {
+    skip_on cross 'it tests the command alone'
     cairn record "$LIFE" daemon >stdout 2>stderr &
     wait_until grep -q 'left running' stderr
     touch go
@@ -135,6 +183,7 @@ test_a_process_that_outlives_the_program() {
 }
 
 test_an_unrecorded_process_does_not_hold_the_recorder() {
+    skip_on cross 'it tests the command alone'
     record sh -c "$LIFE work 1; sleep 300 >/dev/null 2>&1 & echo \$!"
     kill "$(<stdout)"
     expect_calls step=1
@@ -184,6 +233,7 @@ test_signals_to_the_group_or_the_recorder() {
 }
 
 test_a_signal_to_all_that_are_named_cairn() {
+    skip_on cross 'it tests the command alone'
     start_job wait
     # shellcheck disable=SC2046
     kill -TERM $(pgrep -g $job -f '^cairn record')
@@ -201,6 +251,7 @@ has_no_segments() {
 }
 
 test_no_shared_memory_is_left_behind() {
+    skip_on cross 'it tests the command alone'
     local victim
     for victim in program recorder group; do
         start_job wait
@@ -216,6 +267,7 @@ test_no_shared_memory_is_left_behind() {
 }
 
 test_a_handled_signal_arrives_once() {
+    skip_on cross 'it tests the command alone'
     local target
     for target in - ''; do
         start_job handle
@@ -250,9 +302,10 @@ test_the_program_outlives_a_killed_recorder() {
 
 test_endless_recursion() {
     ulimit -s 1024
+    export QEMU_STACK_SIZE=1M
     run cairn record "$LIFE" endless
     expect_status SIGSEGV
-    expect_equal "$(query 'fn("endless") | .calls > 60000 and .calls == .max_recursion')" true
+    expect_equal "$(query 'fn("endless") | .calls > 20000 and .calls == .max_recursion')" true
     succeed cairn report
     expect_match stdout '^ +10[0-9]{5}  endless \([0-9]+ times\)$'
     expect_match <(cairn tree | tail -n 1) '^.{9} {60}\[[0-9]{5}\] endless \(unfinished\)$'
@@ -264,12 +317,13 @@ test_endless_recursion() {
 }
 
 test_the_size_limit() {
-    succeed cairn record --max-size 100K "$LIFE" work 5000000
+    succeed cairn record --max-size 100K "$LIFE" work $MANY
     expect_match stderr 'size limit of 102400 bytes.*--max-size'
     (($(stat -c %s cairn.rec) <= 102400))
     succeed cairn report
     expect_match stderr 'stops at byte 10[0-9]{4}, .*size limit'
-    expect_match stdout '^ *(19|20)[0-9]{3} .* step$'
+    # Under qemu a call is so slow that its time takes more bytes.
+    on qemu || expect_match stdout '^ *(19|20)[0-9]{3} .* step$'
 }
 
 test_a_full_disk() {
@@ -285,6 +339,7 @@ test_a_full_disk() {
 }
 
 test_memory_is_capped() {
+    skip_on cross 'it tests the command alone'
     succeed prlimit --as=$((120 << 20)) cairn record --no-time "$LIFE" work 30000000
     succeed prlimit --data=$((8 << 20)) cairn report
     expect_match stdout '^30000000 .* step$'

@@ -1,5 +1,6 @@
 #include "calls/recorder/collector.h"
 
+#include "base/cursor.h"
 #include "io/clock.h"
 #include "io/message.h"
 #include "record/arch/processor.h"
@@ -14,8 +15,7 @@
 /* Seconds between looks at which threads are still alive. */
 static const double roll_call_every = 5e-3, roll_call_per_thread = 20e-6;
 
-/* Marked for removal at once, so that it cannot outlive its users. Linux lets it be attached still.
- */
+/* Marked for removal at once, so that it cannot outlive its users. It can still be attached. */
 static void *new_segment(size_t size, int *id)
 {
     *id = shmget(IPC_PRIVATE, size, IPC_CREAT | SHM_NORESERVE | S_IRUSR | S_IWUSR);
@@ -167,6 +167,14 @@ static void describe_thread(collector *sink, const chunk_head *head, uint64_t en
     writer_deinit(&fields);
 }
 
+/* A chunk starts with EVENT_CLOCK, which is all that it has if the filters left out every call. */
+static bool holds_calls(bytes events)
+{
+    cursor in = cursor_at(events, 1);
+    cursor_uleb(&in);
+    return cursor_left(&in) != 0;
+}
+
 static void copy_chunk(collector *sink, const pending_chunk *chunk, bool is_last_time)
 {
     chunk_head *head = &sink->shared->chunks[chunk->index];
@@ -176,6 +184,8 @@ static void copy_chunk(collector *sink, const pending_chunk *chunk, bool is_last
     progress->is_introduced = true;
     const uint8_t *data = sink->segments.items[chunk->index / SEGMENT_CHUNKS] +
                           (size_t)(chunk->index % SEGMENT_CHUNKS) * CHUNK_SIZE;
+    if (holds_calls((bytes){data, chunk->size}))
+        note_calls(sink->file);
     if (chunk->size > progress->written)
         write_block(sink->file, BLOCK_EVENTS, head->thread,
                     (bytes){data + progress->written, chunk->size - progress->written});
@@ -206,7 +216,7 @@ void collect(collector *sink, bool is_last_time)
 {
     if (!sink->file->is_closed) {
         bool calls_roll = seconds_now() >= sink->next_roll_call;
-        uint64_t ticks = read_ticks();
+        uint64_t ticks = read_counter();
         find_pending(sink, calls_roll);
         if (calls_roll)
             note_survivors(sink, ticks);

@@ -2,58 +2,57 @@
 
 #include "io/message.h"
 #include "launch/program.h"
+#include "record/environment.h"
+#include "record/platform.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <stdlib.h>
 
-#define LIBRARY "libcairn-record.so.1"
-
-static char *library_folder(void)
+/* Release it with free(). */
+static char *hooks_folder(const char *bin)
 {
     static const char *const ways[] = {INSTALLED_LIBRARIES, "../lib"};
-    char *own = realpath("/proc/self/exe", NULL);
-    if (!own)
-        fail("cannot find " LIBRARY " without /proc/self/exe: %s", strerror(errno));
-    *strrchr(own, '/') = '\0';
     for (size_t i = 0; i < COUNT_OF(ways); i++) {
-        char *path = new_string("%s/%s/" LIBRARY, own, ways[i]);
+        char *path = new_string("%s/%s/" HOOKS_LIBRARY, bin, ways[i]);
         if (access(path, R_OK) == 0) {
             *strrchr(path, '/') = '\0';
-            free(own);
             return path;
         }
         free(path);
     }
-    fail("cannot find " LIBRARY " in %s/%s: install it with the command", own, ways[0]);
+    fail("cannot find " HOOKS_LIBRARY " in %s/%s: install it with the command", bin, ways[0]);
 }
 
-static void set_variable(const char *name, char *value)
+/* See record/environment.h. */
+static char *new_channel_value(const collector *sink)
 {
-    if (setenv(name, value, true) != 0)
-        fail_out_of_memory();
-    free(value);
-}
-
-static void append_to_variable(const char *name, const char *item)
-{
-    const char *old = getenv(name);
-    set_variable(name, new_string("%s%s%s", old ? old : "", old && *old ? ":" : "", item));
-}
-
-static void preload_hooks(void)
-{
-    char *folder = library_folder(), *path = new_string("%s/" LIBRARY, folder);
+    char *path = realpath("/proc/self/exe", NULL);
+    if (!path)
+        fail("cannot find " HOOKS_LIBRARY " without /proc/self/exe: %s", strerror(errno));
+    const char *own_platform = kind_of_program(path, NULL).platform.name, *bin = dirname(path);
+    char *folder = hooks_folder(bin);
     if (strchr(folder, ':'))
-        fail("cannot preload %s: the loader takes no path with a colon", path);
-    /* The loader splits LD_PRELOAD at spaces, but not its search path. */
-    if (strchr(folder, ' '))
-        append_to_variable("LD_LIBRARY_PATH", folder);
-    append_to_variable("LD_PRELOAD", strchr(folder, ' ') ? LIBRARY : path);
-    append_to_variable("ASAN_OPTIONS", ASAN_SETTING);
+        fail("cannot preload from %s: the loader takes no path with a colon", folder);
+    char *value = new_string("%d:%" PRIu64 ":%s:%s:%s", sink->id, sink->shared->token,
+                             own_platform ?: "", folder, dirname((char *)bin));
     free(folder);
     free(path);
+    return value;
+}
+
+bool set_recording_environment(char **words, const collector *sink)
+{
+    static char **room;
+    char *value = new_channel_value(sink);
+    unsetenv(CHANNEL_VARIABLE);
+    program_start start = {words[0], true, words, environ, value, false};
+    room = allocate(environment_room(&start), sizeof *room);
+    environ = (char **)recording_environment(&start, room);
+    free(value);
+    return !start.lacks_hooks;
 }
 
 void reserve_standard_descriptors(void)
@@ -66,10 +65,8 @@ void reserve_standard_descriptors(void)
         close(fd);
 }
 
-pid_t launch_recorded(char **words, const collector *sink)
+pid_t launch_recorded(char **words)
 {
-    preload_hooks();
-    set_variable(CHANNEL_VARIABLE, new_string("%d:%" PRIu64, sink->id, sink->shared->token));
     pid_t program = start_program(words);
     /* So that the program's pipes end when it closes them. */
     close(STDIN_FILENO);

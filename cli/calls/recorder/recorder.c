@@ -1,11 +1,11 @@
 #include "calls/recorder/recorder.h"
 
+#include "calls/recorder/calibration.h"
 #include "calls/recorder/launch.h"
 #include "calls/recorder/signals.h"
 #include "io/clock.h"
 #include "io/message.h"
 #include "launch/program.h"
-#include "record/arch/processor.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -13,54 +13,10 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-enum { PASS_MS = 10, CALIBRATION_CALLS = 500 };
-static const double calibration_seconds = 1e-3;
+enum { PASS_MS = 10 };
 
 /* How long a process that the program leaves behind has to make its first call. */
 static const double grace_seconds = 1;
-
-typedef struct clock_reading {
-    uint64_t ticks;
-    double seconds;
-} clock_reading;
-
-/* The closest of several, as any one may be interrupted. */
-static clock_reading read_clocks(void)
-{
-    clock_reading best = {0};
-    for (uint64_t tries = 0, least = UINT64_MAX; tries < 8; tries++) {
-        uint64_t before = read_ticks();
-        double seconds = seconds_now();
-        uint64_t spread = read_ticks() - before;
-        if (spread < least)
-            best = (clock_reading){before + (least = spread) / 2, seconds};
-    }
-    return best;
-}
-
-/* Reading the clock is nearly all that a hook costs. */
-__attribute__((noinline)) static void imitate_hook(void)
-{
-    static volatile uint64_t last;
-    last = read_ticks() - last;
-}
-
-static void add_clock_fields(writer *fields)
-{
-    clock_reading start = read_clocks(), end;
-    double least = 1;
-    do {
-        double before = seconds_now();
-        for (int i = 0; i < 2 * CALIBRATION_CALLS; i++)
-            imitate_hook();
-        end = read_clocks();
-        least = end.seconds - before < least ? end.seconds - before : least;
-    } while (end.seconds - start.seconds < calibration_seconds);
-    add_number(fields,
-               (uint64_t)((double)(end.ticks - start.ticks) / (end.seconds - start.seconds)));
-    add_number(fields, end.ticks);
-    add_number(fields, (uint64_t)(least * 1e12 / CALIBRATION_CALLS));
-}
 
 static void add_filters(writer *fields, const record_settings *settings)
 {
@@ -78,12 +34,15 @@ static void add_filters(writer *fields, const record_settings *settings)
     write_char(fields, '\0');
 }
 
-static void describe_run(recording_file *file, char **typed, const record_settings *settings)
+static void describe_run(recording_file *file, char **typed, const record_settings *settings,
+                         const calibration *timing)
 {
     char storage[256];
     writer fields = writer_to_memory(storage, sizeof storage);
     add_number(&fields, !settings->has_no_time);
-    add_clock_fields(&fields);
+    add_number(&fields, timing->clock.ticks_per_second);
+    add_number(&fields, timing->start_ticks);
+    add_number(&fields, timing->picoseconds_per_call);
     for (char **word = typed; *word; word++) {
         write_string(&fields, *word);
         write_char(&fields, word[1] ? ' ' : '\0');
@@ -144,21 +103,20 @@ static recording_end follow_descendants(collector *sink)
     }
 }
 
-/* False if it has nothing to show. */
-static bool sum_up(const collector *sink, const char *program)
+static void sum_up(const collector *sink, const char *program)
 {
+    const recording_file *file = sink->file;
     if (!sink->names.function_count) {
-        if (!sink->file->is_closed)
-            message("%s made no recorded calls: rebuild it with -finstrument-functions (a static "
-                    "program also needs `pkg-config --static --libs cairn-record`)",
-                    program);
-        return false;
+        message("%s made no recorded calls: rebuild it with -finstrument-functions (a static "
+                "program also needs `pkg-config --static --libs cairn-record`)",
+                program);
+        return;
     }
-    if (!sink->file->is_closed)
-        report_unmatched_patterns(&sink->names);
-    if (!sink->file->is_closed && isatty(STDERR_FILENO))
-        message("recorded to %s; see it with `cairn report`, `tree` or `graph`", sink->file->path);
-    return true;
+    report_unmatched_patterns(&sink->names);
+    if (!file->has_calls)
+        message("the filters left out every call, so %s is left as it was", file->path);
+    else if (isatty(STDERR_FILENO))
+        message("recorded to %s; see it with `cairn report`, `tree` or `graph`", file->path);
 }
 
 int record_program(char **words, char **typed, const record_settings *settings)
@@ -175,17 +133,22 @@ int record_program(char **words, char **typed, const record_settings *settings)
     sink.shared->max_depth = settings->max_depth < UINT32_MAX ? (uint32_t)settings->max_depth : 0;
     sink.shared->has_name_filters = by->functions.count || by->excluded_functions.count ||
                                     by->files.count || by->excluded_files.count;
-    describe_run(&file, typed, settings);
+    calibration timing = calibrate();
+    sink.shared->clock = timing.clock;
+    describe_run(&file, typed, settings, &timing);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
-    pid_t program = launch_recorded(words, &sink);
+    if (!set_recording_environment(words, &sink))
+        exit(EXIT_FAILURE);
+    pid_t program = launch_recorded(words);
     catch_signals(&sink.shared->bell);
     int status = exit_status_of(follow_program(&sink, program));
     stop_relaying();
     recording_end end = follow_descendants(&sink);
     collect(&sink, true);
-    bool has_calls = sum_up(&sink, typed[0]);
+    if (!file.is_closed)
+        sum_up(&sink, typed[0]);
     recording_file_close(&file, end);
     collector_deinit(&sink);
-    return status == EXIT_SUCCESS && !has_calls ? EXIT_FAILURE : status;
+    return status == EXIT_SUCCESS && !file.has_calls ? EXIT_FAILURE : status;
 }

@@ -58,14 +58,19 @@ static void append(recording_file *file, block_kind kind, uint32_t thread, bytes
     write_parts(file, parts, COUNT_OF(parts));
 }
 
+void note_calls(recording_file *file)
+{
+    if (!file->unplaced)
+        return;
+    output_file_commit(file->unplaced);
+    file->unplaced = NULL;
+    file->has_calls = true;
+}
+
 void write_block(recording_file *file, block_kind kind, uint32_t thread, bytes content)
 {
     if (file->is_closed)
         return;
-    if (kind == BLOCK_EVENTS && file->unplaced) {
-        output_file_commit(file->unplaced);
-        file->unplaced = NULL;
-    }
     uint64_t used = file->size + sizeof(block_head) + END_BLOCK_ROOM;
     uint64_t room = used < file->max_size ? file->max_size - used : 0;
     if (content.size <= room) {

@@ -9,7 +9,9 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { ROUNDS = 100000 };
+#ifndef ROUNDS
+#define ROUNDS 1
+#endif
 
 #ifndef PLUGIN
 #define PLUGIN "plugin.so"
@@ -67,9 +69,11 @@ __attribute__((noinline)) static const void *return_address(void)
 int main(void)
 {
     printf("first free descriptor: %d\n", open("/dev/null", O_RDONLY));
-    closefrom(3);
+    for (int fd = 3; fd < 1024; fd++)
+        close(fd);
     if (chdir("/") != 0 || clearenv() != 0)
         return 1;
+    free(strdup("by the C library"));
     long double sum = 0;
     int kept = 0;
     for (int i = 1; i <= ROUNDS; i++) {

@@ -1,5 +1,6 @@
 /* life CASE [ARGUMENT...]: starts threads, processes and libraries, or ends in some way. */
 #include <dlfcn.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -7,6 +8,10 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#ifndef MANY
+#define MANY 5000000
+#endif
 
 enum { STEPS = 50000 };
 
@@ -56,7 +61,7 @@ static void in_child(void)
 /* _Fork runs no pthread_atfork handler. */
 static void children(char **command)
 {
-    pid_t (*const ways[])(void) = {fork, _Fork};
+    pid_t (*const ways[])(void) = {fork, getenv("ONLY_FORK") ? fork : _Fork};
     for (int i = 0; i < 2; i++) {
         if (ways[i]() == 0) {
             in_child();
@@ -99,6 +104,12 @@ static void wait_for_file(const char *file)
         usleep(1000);
 }
 
+/* Sleeps between two runs of a command. */
+static int nap(const char *command)
+{
+    return system(command) != 0 || usleep(200000) != 0 || system(command) != 0;
+}
+
 static void endless(void)
 {
     if (sink >= 0)
@@ -137,7 +148,7 @@ static void end(char **argv)
         (void)signal(SIGTERM, on_signal);
     announce("ready");
     wait_for_file("go");
-    work(STEPS * 100);
+    work(MANY);
     printf("saw %d\n", signals_seen);
     announce("done");
 }
@@ -146,6 +157,8 @@ int main(int argc, char **argv)
 {
     if (argc < 2)
         return 2;
+    if (IS("nap"))
+        return nap(argv[2]);
     if (IS("threads"))
         threads(NUMBER(2), NUMBER(3), NUMBER(4));
     else if (IS("children"))

@@ -129,6 +129,7 @@ APART static void signals(void)
     sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
 }
 
+#ifdef __GLIBC__ /* musl has no makecontext */
 static ucontext_t scheduler, contexts[2];
 static int running;
 
@@ -164,6 +165,9 @@ APART static void coroutines(void)
         swapcontext(&scheduler, &contexts[running = turn % 2]);
     leaf();
 }
+#else
+#define coroutines NULL
+#endif
 
 static void destructor(void *value)
 {

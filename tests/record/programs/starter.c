@@ -1,11 +1,21 @@
 /* starter PROGRAM: runs `PROGRAM work 1` in each way that there is, with nothing to inherit. */
+#include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { WAYS = 10 };
+enum { WAYS = 13 };
+
+/* The shell must get the command as it is, quotes and all. */
+static int start_by_shell(int way, const char *path)
+{
+    char command[1024];
+    (void)snprintf(command, sizeof command, "[ \"$0 $#\" = 'sh 0' ] && '%s' work 1", path);
+    return way == 8 ? system(command) != 0 : pclose(popen(command, "r")) != 0;
+}
 
 static int start(int way, char *path)
 {
@@ -28,8 +38,17 @@ static int start(int way, char *path)
         return execlp(path, path, "work", "1", NULL);
     case 7:
         return execle(path, path, "work", "1", NULL, own);
+    case 8:
+    case 9:
+        return start_by_shell(way, path);
+    case 10:
+#ifdef __GLIBC__
+        if (execveat(open("/", O_PATH), path + 1, words, own, 0) != 0 && errno != ENOSYS)
+            return 1;
+#endif
+        return execve(path, words, own); /* musl and older qemu lack it */
     default:
-        return (way == 8 ? posix_spawn : posix_spawnp)(NULL, path, NULL, NULL, words, own) != 0 ||
+        return (way == 11 ? posix_spawn : posix_spawnp)(NULL, path, NULL, NULL, words, own) != 0 ||
                wait(&status) < 0 || status != 0;
     }
 }

@@ -1,0 +1,199 @@
+#include "environment.h"
+
+#include "base/file.h"
+#include "base/writer.h"
+#include "channel.h"
+#include "platform.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+typedef enum variable { CHANNEL, PRELOAD, SEARCH_PATH, SANITIZER, GUEST, VARIABLE_COUNT } variable;
+
+static const char *const prefixes[] = {[CHANNEL] = CHANNEL_VARIABLE "=",
+                                       [PRELOAD] = "LD_PRELOAD=",
+                                       [SEARCH_PATH] = "LD_LIBRARY_PATH=",
+                                       [SANITIZER] = "ASAN_OPTIONS=",
+                                       [GUEST] = "QEMU_SET_ENV="};
+
+/* More than any variable gains, apart from a part of the channel's value. */
+enum { FIXED_TEXT_SIZE = 128 };
+
+/* Where the hooks are, from the channel's value. */
+typedef struct installation {
+    const char *platform, *folder, *prefix;
+} installation;
+
+/* An environment that is being edited, and the room for its new text. */
+typedef struct draft {
+    char **entries;
+    char *text;
+} draft;
+
+/* The index of its entry, or of the list's end. */
+static size_t place_of(strings list, variable name)
+{
+    size_t at = 0;
+    while (list[at] && !has_prefix(list[at], prefixes[name]))
+        at++;
+    return at;
+}
+
+static char *value_of(strings list, variable name)
+{
+    char *entry = list[place_of(list, name)];
+    return entry ? entry + strlen(prefixes[name]) : NULL;
+}
+
+static size_t count_of(strings list)
+{
+    size_t count = 0;
+    while (list[count])
+        count++;
+    return count;
+}
+
+/* One that is set stays, as it may be an inner recorder's. */
+static const char *channel_of(const program_start *start)
+{
+    return value_of(start->environment, CHANNEL) ?: start->channel;
+}
+
+size_t environment_room(const program_start *start)
+{
+    size_t size = 0;
+    for (variable name = 0; name < VARIABLE_COUNT; name++)
+        size += strlen(value_of(start->environment, name) ?: "");
+    size = 2 * (size + VARIABLE_COUNT * (strlen(channel_of(start)) + FIXED_TEXT_SIZE));
+    return count_of(start->environment) + VARIABLE_COUNT + 1 + size / sizeof(char *);
+}
+
+static char *join(draft *made, const char *first, const char *second, const char *third)
+{
+    char *start = made->text;
+    made->text = stpcpy(stpcpy(stpcpy(start, first), second), third) + 1;
+    return start;
+}
+
+/* Adds an item to a variable that holds a list, unless it is there. */
+static void add_item(draft *made, variable name, const char *item)
+{
+    const char *old = value_of(made->entries, name), *separator = name == GUEST ? "," : ":";
+    char **entry = &made->entries[place_of(made->entries, name)];
+    if (!old || !strstr(old, item))
+        *entry = join(made, old ? *entry : prefixes[name], old && *old ? separator : "", item);
+}
+
+/* From a value of LD_PRELOAD, which the loader splits at colons and spaces. */
+static void remove_hooks(char *list)
+{
+    for (char *start; (start = strstr(list, HOOKS_LIBRARY));) {
+        const char *rest = start + strcspn(start, ": ");
+        while (start > list && !strchr(": ", start[-1]))
+            start--;
+        memmove(start > list ? start - 1 : start, rest, strlen(rest) + 1);
+    }
+}
+
+/* Cuts up `value`. False if it has no such fields. */
+static bool parse_installation(char *value, installation *hooks)
+{
+    strsep(&value, ":");
+    strsep(&value, ":");
+    hooks->platform = strsep(&value, ":");
+    hooks->folder = strsep(&value, ":");
+    hooks->prefix = value;
+    return value != NULL;
+}
+
+static void say_what_to_build(const char *program, platform wanted, const char *prefix)
+{
+    char storage[512];
+    writer out = writer_to_fd(STDERR_FILENO, storage, sizeof storage);
+    write_format(&out, "cairn: %s is not recorded: ", program);
+    if (!wanted.name) {
+        write_string(&out, "there are no hooks for its processor\n");
+    } else {
+        write_format(&out,
+                     "the hooks for %s are not installed. In cairn's source folder, run:\n"
+                     "    cmake -B build-%s -DCAIRN_COMMAND=OFF -DCMAKE_INSTALL_LIBDIR=lib/%s ",
+                     wanted.name, wanted.name, wanted.name);
+        if (wanted.toolchain)
+            write_format(&out, "--toolchain cmake/toolchains/%s.cmake\n", wanted.toolchain);
+        else
+            write_format(&out, "-DCMAKE_C_COMPILER=%s-gcc\n", wanted.name);
+        write_format(&out,
+                     "    cmake --build build-%s\n    cmake --install build-%s --prefix '%s'\n",
+                     wanted.name, wanted.name, prefix);
+    }
+    writer_deinit(&out);
+}
+
+/* False if the library cannot be read, as after chroot or setuid. The loader would complain. */
+static bool preload_from(draft *made, const char *folder, bool is_for_guest)
+{
+    const char *library = join(made, folder, "/", HOOKS_LIBRARY);
+    if (access(library, R_OK) != 0)
+        return false;
+    /* The loader splits LD_PRELOAD at spaces, but not its search path. */
+    if (strchr(folder, ' ')) {
+        add_item(made, SEARCH_PATH, folder);
+        library = HOOKS_LIBRARY;
+    }
+    if (is_for_guest)
+        add_item(made, GUEST, join(made, prefixes[PRELOAD], library, ""));
+    else
+        add_item(made, PRELOAD, library);
+    return true;
+}
+
+/* A static program loads none, but its children may. */
+static void preload_hooks(draft *made, program_start *start, const installation *hooks)
+{
+    char found[PATH_MAX];
+    const char *path = start->is_searched ? find_in_path(start->path, found) : start->path;
+    program_kind kind = kind_of_program(path, start->words);
+    const char *name = kind.platform.name, *program = kind.guest ?: path;
+    if (!kind.is_dynamic || same_text(name, hooks->platform)) {
+        preload_from(made, hooks->folder, kind.guest);
+    } else if (!name || !preload_from(made, join(made, hooks->prefix, "/lib/", name), kind.guest)) {
+        if ((start->lacks_hooks = needs_preloaded_hooks(program)))
+            say_what_to_build(program, kind.platform, hooks->prefix);
+    }
+}
+
+strings recording_environment(program_start *start, char **room)
+{
+    int saved_errno = errno;
+    size_t count = count_of(start->environment);
+    draft made = {room, (char *)(room + count + VARIABLE_COUNT + 1)};
+    memset(mempcpy(room, start->environment, count * sizeof *room), 0,
+           (VARIABLE_COUNT + 1) * sizeof *room);
+    char **preload = &room[place_of(room, PRELOAD)];
+    if (*preload) {
+        *preload = join(&made, *preload, "", "");
+        remove_hooks(value_of(room, PRELOAD));
+    }
+    installation hooks;
+    if (parse_installation(join(&made, channel_of(start), "", ""), &hooks)) {
+        add_item(&made, CHANNEL, channel_of(start));
+        /* AddressSanitizer wants to be loaded first, lest another library take malloc. */
+        add_item(&made, SANITIZER, "verify_asan_link_order=0");
+        preload_hooks(&made, start, &hooks);
+    }
+    errno = saved_errno;
+    return room;
+}
+
+void withdraw_foreign_hooks(const char *channel_value)
+{
+    char fields[strlen(channel_value) + sizeof "/" HOOKS_LIBRARY],
+        *list = value_of(environ, PRELOAD);
+    installation hooks;
+    stpcpy(fields, channel_value);
+    if (!list || !strstr(list, "/" HOOKS_LIBRARY) || !parse_installation(fields, &hooks))
+        return;
+    stpcpy(strchr(hooks.folder, '\0'), "/" HOOKS_LIBRARY);
+    if (!strstr(list, hooks.folder))
+        remove_hooks(list);
+}
