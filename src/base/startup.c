@@ -10,7 +10,7 @@ static const char *const names[] = {
     "CAIRN_STYLE",           "CAIRN_DEBUG_PATH", "NO_COLOR", "TERM",
     "DEBUGINFOD_CACHE_PATH", "XDG_CACHE_HOME",   "HOME",     "LD_PRELOAD"};
 
-static const char *settings[COUNT_OF(names)];
+static _Atomic(const char *) settings[COUNT_OF(names)];
 static unsigned long values[AT_SYSINFO_EHDR + 1];
 static atomic_bool has_copies;
 
@@ -31,6 +31,8 @@ void copy_startup_values(void)
 {
     for (size_t i = 0; i < COUNT_OF(names); i++)
         settings[i] = arena_string(&process_arena, secure_getenv(names[i]));
+    if (has_copies)
+        return;
     for (unsigned long type = 0; type < COUNT_OF(values); type++)
         values[type] = getauxval(type);
     values[AT_EXECFN] = (uintptr_t)arena_string(&process_arena, (const char *)values[AT_EXECFN]);

@@ -97,7 +97,7 @@ static void change_settings(void)
 {
     static atomic_uint changes;
     bool is_odd = changes++ % 2;
-    cairn_set_style(is_odd ? CAIRN_STYLE_PYTHON : CAIRN_STYLE_JSON);
+    cairn_set_style(is_odd ? CAIRN_STYLE_AUTO : CAIRN_STYLE_JSON);
     cairn_set_debug_path(is_odd ? "." : NULL);
     cairn_set_log_sink(count_message, &logged);
     EXPECT(cairn_set_log_filter(is_odd ? "log_*" : NULL) == 0);
@@ -113,10 +113,10 @@ static void *run_thread(void *first)
     static void (*const actions[])(void) = {trace, throw_and_pass_on, log_messages,
                                             change_settings};
     pthread_barrier_wait(&start);
+    cairn_report_uncaught(shared_error);
     EXPECT(cairn_crash_thread_init() == 0);
     for (size_t round = 0; round < ROUNDS; round++)
         subject(actions[((size_t)first + round) % (sizeof actions / sizeof *actions)]);
-    cairn_report_uncaught(shared_error);
     return NULL;
 }
 

@@ -6,11 +6,12 @@ TIME_LIMIT=300
 
 run_races() {
     # A sanitizer of this age cannot start if the kernel spreads mappings as widely as new ones do.
-    run setarch --addr-no-randomize "$BUILD_DIR/tests/stress/races" ./subject.so
+    CAIRN_REPORT_FILE=reports run setarch --addr-no-randomize "$BUILD_DIR/tests/stress/races" ./subject.so
     grep -A 60 -m 3 ThreadSanitizer stderr >&2 || true
     expect_no_match stderr ThreadSanitizer
     expect_status 0
     expect_match stdout '^720 messages$'
+    expect_count reports 'uncaught error' 24
 }
 
 test_the_library_is_instrumented() {
