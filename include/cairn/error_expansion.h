@@ -7,9 +7,12 @@
 #include <errno.h>
 #include <unwind.h>
 
-/* clang has __builtin_setjmp on x86 only, and it does not restore SafeStack's second stack. */
+/* clang has __builtin_setjmp on x86 only, and it does not restore SafeStack's second stack.
+ * ThreadSanitizer's record of calls grows with each jump but the C library's, until it overflows.
+ */
 #ifdef __clang__
-#if (!defined __x86_64__ && !defined __i386__) || __has_feature(safe_stack)
+#if (!defined __x86_64__ && !defined __i386__) || __has_feature(safe_stack) || \
+    __has_feature(thread_sanitizer)
 #define CAIRN_LIBRARY_JUMP_
 #endif
 #endif
@@ -19,6 +22,23 @@
 typedef jmp_buf cairn_landing_;
 #define CAIRN_SETJMP_(landing) _setjmp(landing)
 #define CAIRN_LONGJMP_(landing) _longjmp(landing, 1)
+#elif defined __SANITIZE_THREAD__
+/* Two jumps: the C library's for the sanitizer, then the one that gcc keeps locals right for. */
+#include <setjmp.h>
+#pragma GCC diagnostic ignored "-Wclobbered"
+typedef struct cairn_landing_ {
+    jmp_buf first;
+    void *second[5];
+} cairn_landing_;
+__attribute__((noinline, noreturn, unused, no_sanitize_thread)) static void
+cairn_jump_on_(cairn_landing_ *landing)
+{
+    __builtin_longjmp(landing->second, 1);
+}
+#define CAIRN_SETJMP_(landing)                                  \
+    (_setjmp((landing).first) ? (cairn_jump_on_(&(landing)), 1) \
+                              : __builtin_setjmp((landing).second))
+#define CAIRN_LONGJMP_(landing) _longjmp((landing).first, 1)
 #else
 typedef void *cairn_landing_[5];
 #define CAIRN_SETJMP_(landing) __builtin_setjmp(landing)

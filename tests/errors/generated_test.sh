@@ -9,6 +9,7 @@ builds=(
     'gcc -O1 -fsanitize=address' 'gcc -O2 -fno-exceptions' 'g++ -xc++ -O2'
     'clang -O0' 'clang -O1' 'clang -O2' 'clang -O3' "clang -O2 $hardened"
     'clang -O2 -fsanitize=address' 'clang -O1 -fsanitize=safe-stack' 'clang++ -xc++ -O2'
+    'gcc -O2 -fsanitize=thread' 'clang -O2 -fsanitize=thread'
 )
 
 # check_program SEED COMPILER FLAG...

@@ -30,4 +30,16 @@ test_embedded_table() {
     run_races
 }
 
+# The sanitizer keeps its own record of calls, which a throw must shorten.
+test_throws_leave_no_calls_behind() {
+    local compiler
+    for compiler in gcc clang; do
+        compile_with cairn "$compiler" -g -O2 -fsanitize=thread "$SUITE_DIR/throws.c" -o throws
+        run setarch --addr-no-randomize ./throws
+        expect_match stderr 'ThreadSanitizer: .*unlock of an unlocked mutex'
+        expect_match stderr '#[0-9]+ main '
+        expect_no_match stderr ' fail '
+    done
+}
+
 run_tests "$@"
