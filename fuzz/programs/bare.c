@@ -59,7 +59,7 @@ INLINED int store(node *list, int length)
         row[i] = list->letters[i];
     if (!list->name)
         handle(0);
-    return *nowhere = row[0];
+    return *nowhere = row[0] != 0;
 }
 
 INLINED int weigh(node *list, int depth)
