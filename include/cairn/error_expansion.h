@@ -20,8 +20,8 @@
 #ifdef CAIRN_LIBRARY_JUMP_
 #include <setjmp.h>
 typedef jmp_buf cairn_landing_;
-#define CAIRN_SETJMP_(landing) _setjmp(landing)
-#define CAIRN_LONGJMP_(landing) _longjmp(landing, 1)
+#define CAIRN_SETJMP_(landing) setjmp(landing)
+#define CAIRN_LONGJMP_(landing) longjmp(landing, 1)
 #elif defined __SANITIZE_THREAD__
 /* Two jumps: the C library's for the sanitizer, then the one that gcc keeps locals right for. */
 #include <setjmp.h>
@@ -35,10 +35,9 @@ cairn_jump_on_(cairn_landing_ *landing)
 {
     __builtin_longjmp(landing->second, 1);
 }
-#define CAIRN_SETJMP_(landing)                                  \
-    (_setjmp((landing).first) ? (cairn_jump_on_(&(landing)), 1) \
-                              : __builtin_setjmp((landing).second))
-#define CAIRN_LONGJMP_(landing) _longjmp((landing).first, 1)
+#define CAIRN_SETJMP_(landing) \
+    (setjmp((landing).first) ? (cairn_jump_on_(&(landing)), 1) : __builtin_setjmp((landing).second))
+#define CAIRN_LONGJMP_(landing) longjmp((landing).first, 1)
 #else
 typedef void *cairn_landing_[5];
 #define CAIRN_SETJMP_(landing) __builtin_setjmp(landing)

@@ -129,11 +129,11 @@ static size_t first_return(frame_list trace)
  * guard page, so that the fault is above it, but some return addresses are stored higher still. */
 static bool is_inside_stack(const fault *event)
 {
-    const uint64_t below_signature = (UINT64_C(1) << 48) - 1;
     frame_list trace = event->trace;
     size_t word_size = event->space->machine->word_size, wanted = first_return(trace);
     /* The first may still be in a register. */
-    if (wanted < trace.count && next_return(trace, wanted + 1) < trace.count)
+    if (wanted < trace.count &&
+        (event->space->machine->link_register || next_return(trace, wanted + 1) < trace.count))
         wanted = next_return(trace, wanted + 1);
     uint8_t chunk[1024];
     for (uint64_t at = stack_pointer(event) & ~(sizeof chunk - 1);
@@ -143,7 +143,7 @@ static bool is_inside_stack(const fault *event)
         for (size_t i = 0; i < sizeof chunk && wanted < trace.count; i += word_size) {
             uint64_t word = 0;
             memcpy(&word, chunk + i, word_size);
-            if ((word & below_signature) == (trace.frames[wanted]->address & below_signature))
+            if (plain_return_address(event->space, word) == trace.frames[wanted]->address)
                 wanted = next_return(trace, wanted + 1);
         }
     }

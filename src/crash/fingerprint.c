@@ -112,6 +112,10 @@ static frame_list without_raising(frame_list trace)
 uint64_t fingerprint_of(int signal, const crash_cause *cause, frame_list trace)
 {
     uint64_t hash = cause->is_stack_overflow ? cycle_hash(trace) : 0;
+    /* 32-bit x86 makes its system calls there, even in a static program. */
+    const char *first = trace.count ? trace.frames[0]->function : NULL;
+    if (first && strcmp(first, "__kernel_vsyscall") == 0)
+        trace.frames++, trace.count--;
     /* A stripped static program has the C library's frames on top, with nothing to know them by. */
     bool may_be_raising =
         signal == SIGABRT && trace.count && counts(trace.frames[0]) && !trace.frames[0]->function;

@@ -23,7 +23,7 @@ enum {
 static const uint64_t job_mask = ~(CRASH_SIGNALS | SIGNAL_BIT(PRIVATE_SIGNAL));
 
 static struct {
-    char *stack;   /* with a signal stack above it */
+    char *stack, *signal_stack;
     void *reserve; /* address space for a process that crashed because it had run out */
     size_t reserve_size;
     void (*job)(void);
@@ -48,10 +48,11 @@ bool guard_init(void)
     if (guard.stack)
         return true;
     size_t margin = runs_under_valgrind() ? VALGRIND_MARGIN : 0;
-    char *pages = guarded_stack_new(margin + STACK_SIZE + SIGNAL_STACK_SIZE + margin);
+    char *pages = guarded_stack_new(margin + STACK_SIZE + margin + SIGNAL_STACK_SIZE + margin);
     if (!pages)
         return false;
     guard.stack = pages + margin;
+    guard.signal_stack = guard.stack + STACK_SIZE + margin;
     take_reserve();
     return true;
 }
@@ -78,7 +79,7 @@ static void set_timer(int64_t ms)
 static void run_job(void *unused)
 {
     (void)unused;
-    stack_t ours = {.ss_sp = guard.stack + STACK_SIZE, .ss_size = SIGNAL_STACK_SIZE}, theirs;
+    stack_t ours = {.ss_sp = guard.signal_stack, .ss_size = SIGNAL_STACK_SIZE}, theirs;
     sigaltstack(&ours, &theirs);
     set_signal_mask(job_mask);
     pages_free(guard.reserve, guard.reserve_size);

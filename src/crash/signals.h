@@ -31,6 +31,8 @@ int queue_signal(int thread, const siginfo_t *info);
 void raise_again(const siginfo_t *info);
 /* Finds out whether qemu runs us, which raise_again must know. Reads /proc. */
 void note_qemu(void);
+/* Whether a thread is the emulator's own, and so no part of the program. Reads /proc. */
+bool is_thread_of_qemu(int thread);
 bool runs_under_valgrind(void);
 bool thread_exists(int thread);
 

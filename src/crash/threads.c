@@ -136,7 +136,8 @@ static size_t take_answers(buffer *threads, bool looks_closely)
     for (size_t i = 0; i < count_of(threads); i++) {
         int id = (int)all[i].id;
         if (!all[i].ucontext &&
-            (!thread_exists(id) || (looks_closely && !roster_look_up(id, all[i].name))))
+            (!thread_exists(id) ||
+             (looks_closely && (!roster_look_up(id, all[i].name) || is_thread_of_qemu(id)))))
             continue;
         silent += !all[i].ucontext;
         all[kept++] = all[i];

@@ -51,8 +51,8 @@ typedef struct machine {
 
     /* The rest may be NULL. Takes what authenticates a return address out of it. */
     uint64_t (*strip_signature)(space *process, uint64_t address);
-    /* Mends the rules that tables give for an exact pc, in the function at `start`. */
-    void (*correct_row)(space *process, uint64_t start, uint64_t pc, cfi_row *row);
+    /* Mends the rules that tables give, in the function at `start`. */
+    void (*correct_row)(space *process, uint64_t start, uint64_t pc, bool is_exact, cfi_row *row);
     /* The rules that the instructions prove, in a function that starts at `floor` or later. */
     bool (*row_from_code)(space *process, uint64_t floor, uint64_t pc, bool is_exact, cfi_row *row);
     /* A register that has no column, and is the same in every frame. */

@@ -151,13 +151,16 @@ static bool has_full_rules(const frame_rules *rules)
            (!rules->entry.is_signal_frame || rules->row.cfa.kind == CFI_IS_EXPRESSION);
 }
 
-static void correct_rules(space *process, uint64_t pc, arrival *frame)
+static void correct_rules(space *process, arrival *frame)
 {
     const machine *cpu = process->machine;
     frame_rules *rules = &frame->rules;
-    if (cpu->correct_row && rules->entry.return_register == cpu->link_register &&
+    frame_address at = frame->where.address;
+    if (cpu->correct_row && rules->result == TABLE_FOUND && !at.is_signal_frame &&
+        rules->entry.return_register == (cpu->link_register ?: cpu->return_register) &&
         !ends_the_stack(rules))
-        cpu->correct_row(process, frame->where.module->bias + rules->entry.start, pc, &rules->row);
+        cpu->correct_row(process, frame->where.module->bias + rules->entry.start, at.value,
+                         at.is_exact, &rules->row);
 }
 
 static bool arrive(space *process, uint64_t pc, bool is_exact, arrival *frame)
@@ -169,6 +172,7 @@ static bool arrive(space *process, uint64_t pc, bool is_exact, arrival *frame)
     address->is_signal_frame =
         frame->rules.result == TABLE_FOUND && frame->rules.entry.is_signal_frame;
     frame->is_planted = false;
+    correct_rules(process, frame);
     if (!is_exact && !address->is_signal_frame) {
         uint64_t target;
         call_kind call = process->machine->call_before(process, pc, &target);
@@ -179,8 +183,6 @@ static bool arrive(space *process, uint64_t pc, bool is_exact, arrival *frame)
             return is_in_missing_code(process, loaded, pc);
     } else if (!has_full_rules(&frame->rules)) {
         is_signal_return(process, pc, frame);
-    } else if (!address->is_signal_frame) {
-        correct_rules(process, pc, frame);
     }
     address->is_exact = true;
     return true;

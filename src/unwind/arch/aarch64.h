@@ -22,4 +22,4 @@ static inline bool aarch64_read(space *process, uint64_t address, uint32_t *inst
 /* As the members of `machine`. */
 frame_setup aarch64_find_frame_setup(space *process, uint64_t floor, uint64_t pc);
 bool aarch64_is_frameless(space *process, uint64_t start, uint64_t pc);
-void aarch64_correct_row(space *process, uint64_t start, uint64_t pc, cfi_row *row);
+void aarch64_correct_row(space *process, uint64_t start, uint64_t pc, bool is_exact, cfi_row *row);

@@ -194,9 +194,30 @@ static bool follow_epilogue(space *process, uint64_t floor, uint64_t pc, cfi_row
     return next.kind == RETURN || (next.kind == JUMP && is_in_epilogue(process, floor, pc));
 }
 
-/* Before version 15, clang describes a prologue only at its end, and an epilogue not at all. */
-void aarch64_correct_row(space *process, uint64_t start, uint64_t pc, cfi_row *row)
+/* The tables of glibc's _dl_runtime_resolve leave out the two words that the PLT has pushed. */
+static bool follow_lazy_binding(space *process, uint64_t start, uint64_t pc, cfi_row *row)
 {
+    enum { PUSHED = 2 * WORD, SAVED = 208 };
+    const uint32_t save = 0xa9b327e8; /* stp x8, x9, [sp, #-208]! */
+    uint32_t code;
+    if (!aarch64_read(process, start + INSTRUCTION, &code) || code != save)
+        return false;
+    effect next = effect_at(process, pc);
+    *row = (cfi_row){.cfa = {CFI_IN_REGISTER, AARCH64_SP}};
+    if (next.kind == JUMP)
+        return true;
+    row->cfa_offset =
+        pc <= start + INSTRUCTION || next.sp_change == PUSHED ? PUSHED : PUSHED + SAVED;
+    row->registers[AARCH64_LR] = (cfi_rule){CFI_AT_OFFSET, -WORD};
+    return true;
+}
+
+/* Before version 15, clang describes a prologue only at its end, and an epilogue not at all. */
+void aarch64_correct_row(space *process, uint64_t start, uint64_t pc, bool is_exact, cfi_row *row)
+{
+    bool is_in_doubt = is_exact || row->registers[AARCH64_LR].value > 0;
+    if (!is_in_doubt || follow_lazy_binding(process, start, pc, row) || !is_exact)
+        return;
     cfi_row seen;
     bool has_no_frame =
         row->cfa.kind == CFI_IN_REGISTER && row->cfa.value == AARCH64_SP && !row->cfa_offset;

@@ -38,6 +38,18 @@ static bool signal_fetch_failed(space *process, const registers *frame)
            x86_fetch_failed(process, &saved_context, frame->values[ESP] + (uint64_t)offset);
 }
 
+/* clang's tables leave a register in its slot once it is popped. With no red zone, a signal frame
+ * may have overwritten that. */
+static void correct_row(space *process, uint64_t start, uint64_t pc, bool is_exact, cfi_row *row)
+{
+    (void)process, (void)start, (void)pc;
+    if (!is_exact || row->cfa.kind != CFI_IN_REGISTER || row->cfa.value != ESP)
+        return;
+    for (cfi_rule *saved = row->registers; saved < &row->registers[EIP]; saved++)
+        if (saved->kind == CFI_AT_OFFSET && saved->value < -row->cfa_offset)
+            *saved = (cfi_rule){.kind = CFI_SAME_VALUE};
+}
+
 const machine i386_machine = {
     .elf_machine = EM_386,
     .word_size = 4,
@@ -53,6 +65,7 @@ const machine i386_machine = {
     .pushes_in_stub = x86_pushes_in_stub,
     .signal_return_row = signal_return_row,
     .signal_fetch_failed = signal_fetch_failed,
+    .correct_row = correct_row,
 };
 
 #ifdef __i386__

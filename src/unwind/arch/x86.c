@@ -134,34 +134,50 @@ frame_setup x86_find_frame_setup(space *process, uint64_t floor, uint64_t pc)
     return (frame_setup){0};
 }
 
+/* How many words a stub has pushed when it leaves by the jump at `pc`; -1 for another instruction.
+ * The operand is relative to %rip, or on 32-bit x86 to %ebx or %ecx. */
+static int pushes_at_last_jump(space *process, uint64_t pc, const uint8_t *code)
+{
+    if (!is_64_bit(process) && memcmp(code, "\xff\x61\x04", 3) == 0)
+        return 2;
+    if (code[0] != 0xff || (code[1] != 0x25 && (is_64_bit(process) || code[1] != 0xa3)))
+        return -1;
+    uint8_t before[7];
+    if (!process->read(process, pc - sizeof before, before, sizeof before))
+        return 0;
+    const uint8_t *push = before + (before[6] != 0xf2 || before[0] != 0xff);
+    return push[0] == 0xff && (push[1] == 0x35 || push[1] == 0xb3) ? 2 : 0;
+}
+
 /* A stub jumps straight to its function or, to have that bound, to the loader with two words
  * pushed. Following it forwards tells which, and how many of the pushes are still to come. */
 int x86_pushes_in_stub(space *process, uint64_t pc)
 {
+    enum { LONGEST_STUB = 8 };
     static const struct {
         const char *start;
         uint8_t size, pushes;
     } steps[] = {
-        {"\xf3\x0f\x1e\xfa", 4, 0}, /* endbr64 */
-        {"\xf3\x0f\x1e\xfb", 4, 0}, /* endbr32 */
-        {"\xf2", 1, 0},             /* bnd */
-        {"\x41\xbb", 6, 0},         /* mov $n, %r11d */
-        {"\x41\x53", 2, 1},         /* push %r11 */
-        {"\x68", 5, 1},             /* push $n */
-        {"\xff\x35", 6, 1},         /* push n(%rip) */
-        {"\xff\xb3", 6, 1},         /* push n(%ebx) */
-        {"\xe9", 5, 0},             /* jmp n */
+        {"\xf3\x0f\x1e", 4, 0}, /* endbr64, endbr32 */
+        {"\xf2", 1, 0},         /* bnd */
+        {"\x41\xbb", 6, 0},     /* mov $n, %r11d */
+        {"\xb9", 5, 0},         /* mov $n, %ecx */
+        {"\x8d\x8b", 6, 0},     /* lea n(%ebx), %ecx */
+        {"\x41\x53", 2, 1},     /* push %r11 */
+        {"\x51", 1, 1},         /* push %ecx */
+        {"\x68", 5, 1},         /* push $n */
+        {"\xff\x35", 6, 1},     /* push n(%rip) */
+        {"\xff\xb3", 6, 1},     /* push n(%ebx) */
+        {"\xff\x31", 2, 1},     /* push (%ecx) */
+        {"\xe9", 5, 0},         /* jmp n */
     };
     int to_come = 0;
     uint8_t code[8];
-    for (size_t done = 0;
-         done < COUNT_OF(steps) + 1 && process->read(process, pc, code, sizeof code); done++) {
-        if (code[0] == 0xff && (code[1] == 0x25 || code[1] == 0xa3)) { /* jmp *n(%rip), *n(%ebx) */
-            bool has_before = process->read(process, pc - 7, code, 7);
-            const uint8_t *push = code + (code[6] != 0xf2 || code[0] != 0xff);
-            bool follows_push = push[0] == 0xff && (push[1] == 0x35 || push[1] == 0xb3);
-            return (has_before && follows_push ? 2 : 0) - to_come;
-        }
+    for (int done = 0; done < LONGEST_STUB && process->read(process, pc, code, sizeof code);
+         done++) {
+        int in_all = pushes_at_last_jump(process, pc, code);
+        if (in_all >= 0)
+            return in_all - to_come;
         size_t i = 0;
         while (i < COUNT_OF(steps) && memcmp(code, steps[i].start, strlen(steps[i].start)) != 0)
             i++;
