@@ -27,7 +27,8 @@ test_rebuilds_keep_it() {
     build_subject edited -g -O0 -DREBUILT -no-pie
     fingerprints ./edited >second
     expect_same second first
-    CC=clang build_subject other_compiler -g -O1
+    # With arguments on the stack, it would make one call of both assertions.
+    CC=clang build_subject other_compiler -g "$(on i386 && echo -O0 || echo -O1)"
     fingerprints ./other_compiler >third
     expect_same third first
 }

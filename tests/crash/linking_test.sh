@@ -53,6 +53,7 @@ test_a_sanitizer_keeps_its_handler() {
 }
 
 test_under_valgrind() {
+    skip_on cross "$NO_VALGRIND"
     run valgrind -q "$SCRATCH/subject" thread crash
     expect_no_match stderr 'uninitialised|impossible'
     expect_status SIGSEGV
@@ -60,6 +61,7 @@ test_under_valgrind() {
 }
 
 test_start_up_reads_no_file_and_starts_no_thread() {
+    skip_on qemu 'qemu-user has no ptrace'
     build_subject program -static
     succeed strace -o calls ./program
     expect_match calls '^sigaltstack'
@@ -67,6 +69,7 @@ test_start_up_reads_no_file_and_starts_no_thread() {
 }
 
 test_dies_as_without_cairn() {
+    skip_on qemu 'qemu-user has no ptrace'
     plain program
     local bug program
     for bug in crash assert1; do
@@ -81,6 +84,7 @@ test_dies_as_without_cairn() {
 
 # gdb takes the core at the last signal, wherever this machine would have sent its own.
 test_core_file_has_the_fault() {
+    skip_on qemu 'qemu-user has no ptrace'
     succeed gdb -nx -batch -ex run -ex 'handle SIG33 nostop noprint' -ex continue -ex 'gcore core' \
         --args "$SCRATCH/subject" crash
     expect_match stderr '^end of report'

@@ -42,6 +42,7 @@ test_dropped_privileges() {
 }
 
 test_new_root_without_proc() {
+    skip_on qemu 'only /proc tells that a fault must not be queued again, which crashes qemu'
     local as_root=()
     ((EUID == 0)) || as_root=(unshare --map-root-user)
     mkdir -p "jail$PWD"
@@ -49,11 +50,12 @@ test_new_root_without_proc() {
     expect_reports log 1
     expect_frames log 'crash < main'
     [[ ! -e jail$PWD/log ]]
-    expect_count log '^thread [0-9]+ "subject"$' 1
+    expect_count log '^thread [0-9]+ "(subject|qemu-.*)"$' 1
     expect_match log '^note: threads may be missing'
 }
 
 test_started_without_proc() {
+    skip_on qemu 'the new root does not hold the emulator'
     local as_root=()
     ((EUID == 0)) || as_root=(unshare --map-root-user)
     mkdir -p jail/bin
@@ -85,6 +87,7 @@ test_a_file_that_cannot_be_written() {
 }
 
 test_full_pipe() {
+    skip_on qemu 'the emulator waits for ever to write its own last words there'
     TIME_LIMIT=10 run subject thread full crash
     expect_reports log 1
     expect_frames log 'crash < main'

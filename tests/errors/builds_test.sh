@@ -17,22 +17,28 @@ expect_pass() {
 test_static() {
     expect_pass threads gcc -O2 -static
     expect_pass guard gcc -O2 -static
+    skip_on qemu 'qemu-user ignores RLIMIT_AS, and has no room for a static program in little space'
     expect_pass exhausted gcc -O2 -static
     expect_pass exhausted gcc -O2 -static-pie
 }
 
 test_link_time_optimisation() {
-    expect_pass blocks gcc -O3 -flto -D_FORTIFY_SOURCE=3 -fcf-protection -fstack-clash-protection
-    expect_pass blocks clang -O3 -flto -fuse-ld=lld -D_FORTIFY_SOURCE=2 -fcf-protection
+    local protection=-fcf-protection
+    on x86 || protection=-mbranch-protection=standard
+    expect_pass blocks gcc -O3 -flto -D_FORTIFY_SOURCE=3 $protection -fstack-clash-protection
+    expect_pass blocks clang -O3 -flto -fuse-ld=lld -D_FORTIFY_SOURCE=2 $protection
 }
 
 test_address_sanitizer() {
     export ASAN_OPTIONS=detect_stack_use_after_return=1
+    on '!qemu' || ASAN_OPTIONS+=:detect_leaks=0 # which takes ptrace
     expect_pass objects gcc -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+    skip_on aarch64 "clang's sanitizers are installed for x86 alone"
     expect_pass guard clang -O1 -fsanitize=address -DSMALLEST_STACK=256
 }
 
 test_nothing_leaks() {
+    skip_on cross "$NO_VALGRIND"
     local name
     for name in objects blocks provider logger; do
         build "$name" gcc -O1
@@ -51,7 +57,7 @@ test_opened_by_a_program_without_cairn() {
 }
 
 test_through_code_without_tables() {
-    gcc -O2 -fno-asynchronous-unwind-tables -xc -c -o bare.o - <<<'
+    gcc -O2 -fomit-frame-pointer -fno-{asynchronous-,}unwind-tables -xc -c -o bare.o - <<<'
         void bare(void (*call)(void)) { volatile char room[99] = {0}; call(); room[0]++; }'
     compile_with cairn gcc -O2 -g "$SUITE_DIR/past_bare_code.c" bare.o -o program
     succeed ./program

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # The examples of errors, the logger and the recursion limit, under valgrind, and their manual pages.
 source "$(dirname "$0")/../harness/harness.sh"
+skip_on cross "$NO_VALGRIND"
 
 # run_example NAME ARGUMENT...
 run_example() {

@@ -11,6 +11,13 @@ builds=(
     'clang -O2 -fsanitize=address' 'clang -O1 -fsanitize=safe-stack' 'clang++ -xc++ -O2'
     'gcc -O2 -fsanitize=thread' 'clang -O2 -fsanitize=thread'
 )
+# Compiling takes most of the time, and C++ names need the demangler.
+if on cross && [[ ${MATRIX-} != full ]]; then
+    builds=('gcc -O0' "${ROWS[0]}" 'clang -O2')
+    on '!aarch64' || builds[2]+=' -mbranch-protection=pac-ret+b-key+leaf'
+elif on cross; then
+    builds=({gcc,clang}' -O'{0,1,2,3,s}' '{,-static,-fno-exceptions})
+fi
 
 # check_program SEED COMPILER FLAG...
 check_program() {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Every misuse of the macros fails to compile, or aborts with a message.
 source "$(dirname "$0")/../harness/harness.sh"
+skip_on cross 'what fails to compile does so for every processor'
 
 # write_program BODY [ATTRIBUTE]
 write_program() {

@@ -28,6 +28,8 @@ on() {
 }
 
 readonly SKIPPED=77
+# shellcheck disable=SC2034
+readonly NO_VALGRIND="valgrind needs its own build for the processor, and the loader's symbols"
 
 # skip_on TAG... REASON: there, ends the test function, or the whole script, as one that cannot run.
 skip_on() {
@@ -68,6 +70,7 @@ run() {
     status=0
     # The braces keep the shell's own "Segmentation fault" out of the log.
     { timeout -k 5 "${TIME_LIMIT:-60}" "$@" >stdout 2>stderr || status=$?; } 2>/dev/null
+    if ((status > 128)) && on qemu; then sed -i '/^qemu: uncaught target signal/d' stderr; fi
 }
 
 # expect_status NUMBER|SIGNAME

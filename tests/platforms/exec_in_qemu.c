@@ -5,9 +5,11 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
@@ -45,11 +47,18 @@ static char *without_this_library(const char *setting)
 
 static int exec_in_qemu(const char *path, char *const argv[], char *const envp[])
 {
-    char *arguments[count(argv) + 7], *environment[count(envp) + 1];
+    char *arguments[count(argv) + 9], *environment[count(envp) + 1];
     char **argument = arguments, **setting = environment;
     *argument++ = "qemu-aarch64";
     *argument++ = "-0";
     *argument++ = argv[0];
+    /* qemu would give the first thread 8 MB even under a lower limit. */
+    struct rlimit stack;
+    if (getrlimit(RLIMIT_STACK, &stack) == 0 && stack.rlim_cur != RLIM_INFINITY) {
+        *argument++ = "-s";
+        if (asprintf(argument++, "%ju", (uintmax_t)stack.rlim_cur) < 0)
+            return -1;
+    }
     char *preload = NULL;
     for (; *envp; envp++)
         if (strncmp(*envp, "LD_PRELOAD=", strlen("LD_PRELOAD=")) == 0)

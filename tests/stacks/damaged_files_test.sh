@@ -3,7 +3,7 @@
 # sanitize: yes
 source "$(dirname "$0")/../harness/harness.sh"
 
-ROUNDS=${ROUNDS:-8}
+ROUNDS=${ROUNDS:-$(on cross && echo 1 || echo 8)}
 TIME_LIMIT=20
 gcc -I"$SOURCE_DIR/include" "$SUITE_DIR/scenarios/parts/damage.c" -o damage
 

@@ -20,7 +20,9 @@ int main(int argc, char **argv)
 {
     if (argc > 1)
         cairn_set_debug_path(argv[1]);
-    sigaction(SIGILL, &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO}, NULL);
+    struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO};
+    sigaction(SIGILL, &action, NULL);
+    sigaction(SIGTRAP, &action, NULL);
     trap(); /* @main */
     return 1;
 }

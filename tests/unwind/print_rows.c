@@ -25,7 +25,7 @@ static void print_row(const cfi_section *header, const cfi_section *entries, uin
     uint64_t entry_address;
     cfi_entry entry;
     cfi_row row;
-    printf("%016" PRIx64, address);
+    printf("%0*" PRIx64, (int)sizeof(void *) * 2, address);
     if (cfi_search_header(header, address, &entry_address) &&
         cfi_read_entry(entries, entry_address - entries->address, &entry) &&
         cfi_row_at(entries, &entry, address, &row)) {
@@ -36,7 +36,7 @@ static void print_row(const cfi_section *header, const cfi_section *entries, uin
         else
             printf(" exp");
         for (unsigned i = 0; i < native_machine.register_count; i++)
-            print_rule(i == native_machine.return_register ? "ra" : names[i], row.registers[i]);
+            print_rule(i == entry.return_register ? "ra" : names[i], row.registers[i]);
     }
     putchar('\n');
 }

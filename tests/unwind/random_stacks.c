@@ -116,6 +116,9 @@ APART static void coroutine(void)
     callee.uc_stack =
         (stack_t){.ss_sp = malloc(COROUTINE_STACK_SIZE), .ss_size = COROUTINE_STACK_SIZE};
     callee.uc_link = &caller;
+#ifdef __i386__ /* There, backtrace follows frame pointers once the tables end. */
+    callee.uc_mcontext.gregs[REG_EBP] = 0;
+#endif
     makecontext(&callee, twice, 0);
     swapcontext(&caller, &callee);
     free(callee.uc_stack.ss_sp);

@@ -11,7 +11,7 @@ rows_by_readelf() {
         $4 == "CIE" { end = "" }
         $4 == "FDE" { end = $6; sub(/.*\.\./, "", end) }
         $1 == "LOC" { split($0, names) }
-        length($1) == 16 && ($1 "") < (end "") {
+        $1 ~ /^[0-9a-f]+$/ && $4 != "FDE" && $2 != "ZERO" && length($1) == length(end) && ($1 "") < (end "") {
             row = $1 " " $2
             for (i = 3; i <= NF; i++)
                 if ($i != "u" && $i != "s" && names[i] !~ /mm/) row = row " " names[i] "=" $i

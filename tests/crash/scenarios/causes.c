@@ -16,6 +16,13 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+/* On x86-64, the processor refuses it without a look at the page tables. */
+#ifdef __aarch64__
+#define WILD_ADDRESS 0x414141414140 /* qemu-user reports a longer one as 0 */
+#else
+#define WILD_ADDRESS ((uintptr_t)0x4141414141414141)
+#endif
+
 static volatile int sink, zero;
 static void (*volatile target)(void);
 
@@ -26,10 +33,10 @@ static int *page(int protection)
 
 // run: ./program write_null
 // status: SIGSEGV
-// output: ^cairn: SIGSEGV: write to a null pointer \(address 0x8\), thread [0-9]+ "program"$
+// output: ^cairn: SIGSEGV: write to a null pointer \(address 0x8\), thread [0-9]+ "(program|qemu-.*)"$
 // frames: write_null < main@*
 // output: ^registers of thread [0-9]+:$
-// once: ( pc|rip) 0x
+// once: ( pc|[re]ip) 0x
 // output: ^  0x[0-9a-f]+ [0-9a-f]{40} /.*/libc.so.6$
 static void write_null(void)
 {
@@ -63,10 +70,11 @@ static void read_protected(void)
 
 // run: ./program write_non_canonical
 // status: SIGSEGV
-// output: write to an invalid .*general protection fault\), thread
+// output(x86_64): write to an invalid .*general protection fault\), thread
+// output(!x86_64): write to unmapped memory
 static void write_non_canonical(void)
 {
-    nowhere = (int *)0x4141414141414141;
+    nowhere = (int *)WILD_ADDRESS;
     *nowhere = 1;
 }
 
@@ -93,11 +101,23 @@ static void call_wild(void)
 
 // run: ./program call_non_canonical
 // status: SIGSEGV
-// output: call through a wild function pointer
-// frames: call_null
+// output(x86_64): call through a wild function pointer
+// frames(x86_64): call_null
+// output(!x86_64): call or return to an invalid address: a wild function pointer
+// frames(!x86_64): ? < call_null
 static void call_non_canonical(void)
 {
-    target = (void (*)(void))0x4141414141414141;
+    target = (void (*)(void))WILD_ADDRESS;
+    call_null();
+}
+
+// run(aarch64): ./program call_misaligned
+// status: SIGBUS
+// output: SIGBUS: call or return to an invalid address
+// frames: * < call_null
+static void call_misaligned(void)
+{
+    target = (void (*)(void))((uintptr_t)write_null + 2);
     call_null();
 }
 
@@ -116,7 +136,11 @@ static void call_data(void)
 // output: invalid stack pointer
 static void wild_stack(void)
 {
-    __asm__ volatile("mov $16, %rsp; push %rax");
+#ifdef __aarch64__
+    __asm__ volatile("mov x0, 32; mov sp, x0; str x0, [sp, -16]!");
+#else
+    __asm__ volatile("mov $16, %esp; call .");
+#endif
 }
 
 // run: ./program overrun_stack_top
@@ -138,6 +162,7 @@ static void beyond_file(void)
 }
 
 // run: ./program divide
+// skip(aarch64): there, division by zero gives zero
 // status: SIGFPE
 // output: SIGFPE: integer divide by zero
 // frames: divide
@@ -147,6 +172,7 @@ static void divide(void)
 }
 
 // run: ./program divide_float
+// skip(aarch64): few of those processors can trap it, and qemu cannot
 // status: SIGFPE
 // output: floating-point divide by zero
 static void divide_float(void)
@@ -156,8 +182,10 @@ static void divide_float(void)
 }
 
 // run: ./program trap
-// status: SIGILL
-// output: SIGILL: illegal instruction: a trap
+// status(x86): SIGILL
+// output(x86): SIGILL: illegal instruction: a trap
+// status(aarch64): SIGTRAP
+// output(aarch64): SIGTRAP: breakpoint or trap instruction
 static void trap(void)
 {
     __builtin_trap();
@@ -168,12 +196,28 @@ static void trap(void)
 // output: SIGTRAP: breakpoint
 static void breakpoint(void)
 {
+#ifdef __aarch64__
+    __asm__ volatile("brk 0");
+#else
     __asm__ volatile("int3");
+#endif
+}
+
+// run: ./program undefined_instruction
+// status: SIGILL
+// output: SIGILL: illegal instruction(, | \()
+// frames: undefined_instruction@*
+static void undefined_instruction(void)
+{
+    __asm__ volatile(".long 0xffff");
 }
 
 // run: ./program forbidden_call
 // status: SIGSYS
-// output: SIGSYS: system call 110 is forbidden by seccomp
+// skip(qemu): qemu-user refuses seccomp filters
+// output(x86_64): SIGSYS: system call 110 is forbidden by seccomp
+// output(i386): SIGSYS: system call 64 is forbidden by seccomp
+// output(aarch64): SIGSYS: system call 173 is forbidden by seccomp
 // frames: ... < forbidden_call@*
 static void forbidden_call(void)
 {
@@ -240,6 +284,7 @@ static void be_sent(void)
 
 MAIN(CASE(write_null), CASE(read_unmapped), CASE(write_constant), CASE(read_protected),
      CASE(write_non_canonical), CASE(call_null), CASE(call_wild), CASE(call_non_canonical),
-     CASE(call_data), CASE(wild_stack), CASE(overrun_stack_top), CASE(beyond_file), CASE(divide),
-     CASE(divide_float), CASE(trap), CASE(breakpoint), CASE(forbidden_call), CASE(fail_assert),
-     CASE(call_abort), CASE(smash_stack), CASE(raise_it), CASE(be_sent))
+     CASE(call_misaligned), CASE(call_data), CASE(wild_stack), CASE(overrun_stack_top),
+     CASE(beyond_file), CASE(divide), CASE(divide_float), CASE(trap), CASE(breakpoint),
+     CASE(undefined_instruction), CASE(forbidden_call), CASE(fail_assert), CASE(call_abort),
+     CASE(smash_stack), CASE(raise_it), CASE(be_sent))

@@ -109,6 +109,7 @@ static void *check_inherited(void *unused)
 }
 
 // run: ./program masks_look_the_same
+// skip(qemu): its sigpending leaves out a fault signal that the program has blocked
 // check: expect_empty output
 static void masks_look_the_same(void)
 {

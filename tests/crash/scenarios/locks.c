@@ -26,7 +26,7 @@ static void *idle(void *unused)
 
 // run: ./program inside_malloc
 // status: SIGABRT
-// output: SIGABRT: abort: heap corruption
+// output(!cross): SIGABRT: abort: heap corruption
 // frames: ... < inside_malloc
 static void inside_malloc(void)
 {
@@ -97,9 +97,10 @@ static void held_by_another(void)
 }
 
 // run: CAIRN_REPORT_FILE=log ./program no_descriptor
+// skip(qemu): qemu-user cannot share memory with a child that has its own descriptors
 // status: SIGSEGV
 // frames: crash
-// once: ^thread [0-9]+ "program"$
+// once: ^thread [0-9]+ "(program|qemu-.*)"$
 // never: ^note:
 // check: expect_same log stderr
 static void no_descriptor(void)
@@ -112,7 +113,10 @@ static void no_descriptor(void)
     crash();
 }
 
-// run: ulimit -v 400000; ./program no_memory
+// run(!qemu): ulimit -v 400000; ./program no_memory
+// status: SIGSEGV
+// frames: crash
+// run(qemu): QEMU_RESERVED_VA=128M ./program no_memory
 // status: SIGSEGV
 // frames: crash
 static void no_memory(void)

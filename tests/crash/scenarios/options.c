@@ -242,7 +242,8 @@ static void note_kernel_use(int signal)
 static void tiny_signal_stack(void)
 {
     enum { SIZE = 65536, HANDLER_BUDGET = 768 };
-    char *top = (char *)mmap(NULL, SIZE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + SIZE;
+    char *top =
+        (char *)mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + SIZE;
     sigaltstack(&(stack_t){.ss_sp = top - SIZE, .ss_size = SIZE}, NULL);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_kernel_use, .sa_flags = SA_ONSTACK},
               NULL);

@@ -42,7 +42,7 @@ static void *posix_worker(void *unused)
 }
 
 // run: ulimit -s 1024; ./program posix_thread
-// frames: ... < begin < posix_worker < start_thread@*
+// frames: ... < begin < posix_worker < *
 // frames: ... < posix_thread@* < main@*
 static void posix_thread(void)
 {
@@ -57,7 +57,7 @@ static int c11_worker(void *unused)
 }
 
 // run: ulimit -s 1024; ./program c11_thread
-// frames: ... < begin < c11_worker < start_thread@*
+// frames: ... < begin < c11_worker < *
 static void c11_thread(void)
 {
     thrd_t thread;

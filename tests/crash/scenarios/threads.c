@@ -110,6 +110,7 @@ static void *get_stuck(void *unused)
 }
 
 // run: ./program one_is_stuck
+// skip(qemu): qemu-user turns vfork into fork
 // once: ^thread [0-9]+ "stuck": not answering$
 // once: ^fingerprint:
 static void one_is_stuck(void)

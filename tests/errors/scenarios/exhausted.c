@@ -1,7 +1,8 @@
-/* Throwing when neither the heap nor the kernel has memory to give. */
-// run: ./program
+/* Throwing when neither the heap nor the kernel has memory to give. qemu-user ignores
+ * RLIMIT_AS, so there the address space is made small and then filled. */
+// run: ulimit -s 1024; QEMU_RESERVED_VA=44M ./program
 // output: ^passed$
-// run: ./program uncaught
+// run: ulimit -s 1024; QEMU_RESERVED_VA=44M ./program uncaught
 // status: SIGABRT
 // output: ^number_error: 600 +deep
 #include "expect.h"
@@ -9,10 +10,10 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-enum { KEPT = 1000 };
+enum { KEPT = 1000, SPARE_SIZE = 4 << 20 };
 
 static struct rlimit usual;
-static void **hoard;
+static void **hoard, *spare;
 
 NOT_INLINED static void grow_stack(void)
 {
@@ -21,15 +22,24 @@ NOT_INLINED static void grow_stack(void)
     (void)room;
 }
 
+static void *map(size_t size)
+{
+    return mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
 static void exhaust_memory(void)
 {
     grow_stack();
+    spare = map(SPARE_SIZE);
     getrlimit(RLIMIT_AS, &usual);
     EXPECT(setrlimit(RLIMIT_AS, &(struct rlimit){1, usual.rlim_max}) == 0);
+    for (size_t size = SPARE_SIZE; size >= 4096; size /= 2)
+        while (map(size) != MAP_FAILED) {
+        }
     for (size_t size = 4096; size >= sizeof hoard; size -= sizeof hoard)
         for (void **block; (block = malloc(size)); hoard = block)
             *block = hoard;
-    EXPECT(mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED);
+    EXPECT(map(1) == MAP_FAILED);
 }
 
 NOT_INLINED static void descend(int depth, int whole_depth)
@@ -90,6 +100,7 @@ int main(int argc, char **argv)
     cairn_error *shallow = catch_from(1), *deep = catch_from(600);
     cairn_log("%2000s", "the logger goes on");
     setrlimit(RLIMIT_AS, &usual);
+    munmap(spare, SPARE_SIZE);
 
     EXPECT_TEXT(cairn_error_message(shallow), "wrapped");
     EXPECT_NAMES(cairn_error_trace(cairn_error_cause(shallow)), "descend descend catch_from");

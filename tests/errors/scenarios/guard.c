@@ -56,7 +56,8 @@ static void run_on_stack(size_t kib, void *(*body)(void *), void *argument)
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    EXPECT(pthread_attr_setstacksize(&attributes, kib * 1024) == 0);
+    size_t least = PTHREAD_STACK_MIN;
+    EXPECT(pthread_attr_setstacksize(&attributes, kib * 1024 < least ? least : kib * 1024) == 0);
     pthread_t thread;
     EXPECT(pthread_create(&thread, &attributes, body, argument) == 0);
     pthread_join(thread, NULL);

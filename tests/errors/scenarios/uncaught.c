@@ -4,7 +4,7 @@
 // status: SIGABRT
 // never: unwound|SIGABRT
 // run: CAIRN_REPORT_FILE=report ./program
-// once: ^cairn: uncaught error, thread [0-9]+ "program"$
+// once: ^cairn: uncaught error, thread [0-9]+ "(program|qemu-.*)"$
 // once: ^parse_error: second$
 // once: ^caused by io_error: first$
 // once: ^end of report

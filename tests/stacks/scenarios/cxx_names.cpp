@@ -1,4 +1,5 @@
 /* C++ names have their namespace and class, inlined or not, from debug data or from symbols. */
+// skip(cross): libiberty is installed for this machine alone
 // after: strip --strip-debug -o named program
 // never: _Z
 // run: ./program

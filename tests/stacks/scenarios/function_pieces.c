@@ -1,7 +1,7 @@
 /* gcc splits and clones functions. Each must appear once, by its name in the source. */
 // compilers: gcc
 // levels: -O2 -O3
-// flags: -fipa-cp-clone
+// flags: -fipa-cp-clone -freorder-blocks-and-partition
 // after: nm program >symbols
 // after: for piece in cold part constprop isra; do expect_match symbols "\.$piece"; done
 // never: \.(cold|part|constprop|isra)

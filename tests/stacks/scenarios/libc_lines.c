@@ -1,4 +1,5 @@
 /* libc's own frames have files and lines, from the debug file that libc6-dbg installs. */
+// skip(cross): the debug files of the C library are installed for this machine alone
 // frames: compare < ... < *qsort*@* < main
 // output: ^#1 .*sort.* at .*sort\.c:[0-9]+
 // output: __libc_start_call_main at sysdeps/nptl/libc_start_call_main\.h:[0-9]+

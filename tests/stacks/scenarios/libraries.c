@@ -2,8 +2,9 @@
 // sources: parts/plugin.c
 // variant: -Wl,--build-id
 // variant: -Wl,--build-id=none
-// before: $CC $CFLAGS -shared -fPIC "$HERE/parts/plugin.c" -o apple.so
-// before: $CC $CFLAGS -shared -fPIC "$HERE/parts/plugin.c" -o melon.so -DSECOND
+// before(qemu): PLACE=-Wl,-Ttext-segment=0x20000000 # it would not use an address twice
+// before: $CC $CFLAGS ${PLACE-} -shared -fPIC "$HERE/parts/plugin.c" -o apple.so
+// before: $CC $CFLAGS ${PLACE-} -shared -fPIC "$HERE/parts/plugin.c" -o melon.so -DSECOND
 // never: ^incomplete
 // run: ./program late
 // frames: capture < main@early

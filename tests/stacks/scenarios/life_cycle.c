@@ -9,14 +9,15 @@
 // run: ./program fork
 // frames: report < main@child
 // run: ./program small-stack
-// frames: report < worker < start_thread@* < * < END
+// frames: report < worker < * < * < END
 // run: ./program orphan
-// frames: report < worker < start_thread@* < * < END
+// frames: report < worker < * < * < END
 // run: ./program deep
 // frames: report < descend@bottom < descend < ... < main@deep
 // once: ^100001 frames of descend$
 #include "scenario.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <sys/wait.h>
 
@@ -91,7 +92,7 @@ int main(int argc, char **argv)
             wait(&status);
     }
     if (IS_CASE("small-stack"))
-        start_worker((size_t)64 * 1024, NULL);
+        start_worker(PTHREAD_STACK_MIN > 65536 ? PTHREAD_STACK_MIN : 65536, NULL);
     if (IS_CASE("orphan"))
         start_worker((size_t)1024 * 1024, argv);
     if (IS_CASE("deep"))

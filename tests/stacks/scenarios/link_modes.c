@@ -9,6 +9,7 @@
 // variant: -fuse-ld=lld -pie -Wl,-z,max-page-size=0x200000
 // variant: -fuse-ld=lld -no-pie
 // variant: -fuse-ld=lld -static-pie
+// skip(i386): even an empty program crashes when lld 14 links it so
 // variant: -fuse-ld=mold -pie
 // variant: -fuse-ld=mold -static
 // never: ^incomplete

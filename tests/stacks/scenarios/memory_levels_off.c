@@ -1,6 +1,8 @@
 /* Neither resident memory nor address space grows with the number of traces or of threads. */
 // compilers: gcc
 // levels: -O2
+// flags(cross): -DBRIEF
+// flags(qemu): -DEMULATED
 // once: ^levelled off$
 // run: ./program traces
 // run: ./program threads
@@ -8,12 +10,31 @@
 
 #include <pthread.h>
 
-enum { ROUNDS = 10, TRACES_PER_ROUND = 100000, THREADS_PER_ROUND = 1000, SLACK_PAGES = 128 };
+#ifdef BRIEF
+enum { TRACES_PER_ROUND = 10000, THREADS_PER_ROUND = 100 };
+#else
+enum { TRACES_PER_ROUND = 100000, THREADS_PER_ROUND = 1000 };
+#endif
+enum { ROUNDS = 10, SLACK_PAGES = 128 };
 
 typedef struct {
     long mapped, resident;
 } pages;
 
+#ifdef EMULATED
+/* qemu-user shows the program its own mappings, but statm counts the emulator too. */
+static pages pages_used(void)
+{
+    pages used = {0};
+    FILE *file = fopen("/proc/self/maps", "r");
+    for (char line[1024], *rest; file && fgets(line, sizeof line, file);) {
+        unsigned long start = strtoul(line, &rest, 16);
+        used.mapped += (long)(strtoul(rest + 1, NULL, 16) - start) / getpagesize();
+    }
+    CHECK(used.mapped > 0 && fclose(file) == 0);
+    return used;
+}
+#else
 static pages pages_used(void)
 {
     char text[128], *rest;
@@ -23,6 +44,7 @@ static pages pages_used(void)
     long mapped = strtol(text, &rest, 10);
     return (pages){mapped, strtol(rest, NULL, 10)};
 }
+#endif
 
 static NOINLINE void trace_at_depth(int depth)
 {

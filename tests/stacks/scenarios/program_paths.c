@@ -11,8 +11,10 @@
 // run: 'a b/c d' chdir
 // run: 'é 語/ü'
 // run: cp program victim && ./victim deleted
+// skip(qemu): qemu-user opens /proc/self/exe by its path
 // run: cp program victim && cp /bin/ls other && ./victim replaced
-// run: readelf -l program | grep -q INTERP && set -- /lib64/ld-linux-x86-64.so.2; "$@" ./program
+// skip(qemu): qemu-user opens /proc/self/exe by its path
+// run: $(readelf -l program | sed -n "s|.*interpreter: \(.*\)]|$QEMU_LD_PREFIX\1|p") ./program
 #include "parts/chain.h"
 
 int main(int argc, char **argv)

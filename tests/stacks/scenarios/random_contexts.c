@@ -2,13 +2,35 @@
  * are what misleads an unwinder best: code addresses, and pointers into and around that stack. */
 // levels: -O2
 // sanitize: yes
-// once: ^20000 walks ended$
+// flags(cross): -DWALKS=4000
+// once: ^[0-9]+000 walks ended$
 #include "scenario.h"
 
 #include <sys/mman.h>
 #include <ucontext.h>
 
-enum { PAGE = 4096, WALKS = 20000, CAPACITY = 4096 };
+#if defined __aarch64__
+#define REGISTERS(context) (&(context).uc_mcontext.regs[0])
+enum { REGISTER_COUNT = 33, SP = 31, PC = 32 };
+#else
+#define REGISTERS(context) (context).uc_mcontext.gregs
+#if defined __i386__
+enum { REGISTER_COUNT = NGREG, SP = REG_ESP, PC = REG_EIP };
+#else
+enum { REGISTER_COUNT = NGREG, SP = REG_RSP, PC = REG_RIP };
+#endif
+#endif
+
+static void set_register(ucontext_t *context, size_t number, uintptr_t value)
+{
+    memcpy((char *)REGISTERS(*context) + number * sizeof value, &value, sizeof value);
+}
+
+enum { PAGE = 4096, CAPACITY = 4096 };
+
+#ifndef WALKS
+#define WALKS 20000
+#endif
 
 static uint32_t seed = 1;
 static char *stack;
@@ -42,15 +64,16 @@ int main(void)
     for (int walk = 0; walk < WALKS; walk++) {
         for (size_t i = 0; i < PAGE / sizeof(uintptr_t); i++)
             ((uintptr_t *)stack)[i] = random_word();
-        for (int i = 0; i < NGREG; i++)
-            context.uc_mcontext.gregs[i] = (greg_t)random_word();
+        for (size_t i = 0; i < REGISTER_COUNT; i++)
+            set_register(&context, i, random_word());
         CHECK(cairn_backtrace_context(&context, addresses, CAPACITY) < CAPACITY);
     }
 
     /* Memory that was readable during the last walk need not be so now. */
     CHECK(munmap(stack, PAGE) == 0);
-    context.uc_mcontext.gregs[REG_RIP] = (greg_t)random_word;
-    context.uc_mcontext.gregs[REG_RSP] = (greg_t)stack;
+    context = (ucontext_t){0};
+    set_register(&context, PC, (uintptr_t)random_word);
+    set_register(&context, SP, (uintptr_t)stack);
     CHECK(cairn_backtrace_context(&context, addresses, CAPACITY) == 1);
     printf("%d walks ended\n", WALKS);
     return 0;

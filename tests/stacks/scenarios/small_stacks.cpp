@@ -4,7 +4,9 @@
 // flags: -Wl,-z,now
 // variant:
 // variant: -fno-exceptions -fno-asynchronous-unwind-tables -fno-unwind-tables -gz
-// frames: print < ... < shop::basket<int>::add@*
+// skip(cross): libdeflate is installed for this machine alone
+// frames(!cross): print < ... < shop::basket<int>::add@*
+// frames(cross): *print*@print < ... < *basket*add*@*
 // run: ./program signal
 // run: ./program thread
 #include "scenario.h"

@@ -14,7 +14,12 @@
 // frames: lose_stack < END
 #include "scenario.h"
 
-#define GARBAGE ((void *)0x4141414141414141)
+#define GARBAGE ((void *)(uintptr_t)0x4141414141414141)
+#ifdef __aarch64__
+#define LOSE_STACK "mov x29, 4096; mov sp, x29; mov x30, xzr; str x0, [sp]"
+#else
+#define LOSE_STACK "mov $4096, %esp; mov %esp, %ebp; call ."
+#endif
 
 static NOINLINE void report(void)
 {
@@ -34,12 +39,15 @@ static NOINLINE void smash(const char *what)
 
 static NOINLINE void victim(const char *what)
 {
+    /* On AArch64, gcc finds a frame of a fixed size without the frame pointer. */
+    volatile char room[strlen(what)];
+    room[0] = 0;
     KEEP(smash(what)); /* @victim */
 }
 
 static NOINLINE void lose_stack(void)
 {
-    __asm__ volatile("mov $4096, %esp; mov %esp, %ebp; push %rax"); /* @lose_stack */
+    __asm__ volatile(LOSE_STACK); /* @lose_stack */
 }
 
 static void on_fault(int number, siginfo_t *info, void *context)

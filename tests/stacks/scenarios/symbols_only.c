@@ -3,8 +3,9 @@
 // flags: -rdynamic
 // after: strip --strip-debug -o named program && strip -o stripped program
 // after: cp stripped sectionless
-// after: printf '\0\0\0\0\0\0\0\0' | dd of=sectionless bs=1 seek=40 conv=notrunc status=none
-// after: printf '\0\0\0\0' | dd of=sectionless bs=1 seek=60 conv=notrunc status=none
+// after: table=(40 8 60) && if on i386; then table=(32 4 48); fi
+// after: dd if=/dev/zero of=sectionless bs=1 seek=${table[0]} count=${table[1]} conv=notrunc status=none
+// after: dd if=/dev/zero of=sectionless bs=1 seek=${table[2]} count=4 conv=notrunc status=none
 // never: ^incomplete
 // run: ./program
 // frames: exported < unexported < also_exported < main
@@ -13,7 +14,7 @@
 // run: ./stripped
 // frames: exported@- < ? < also_exported@- < main@-
 // run: ./sectionless
-// frames: * < ? < * < * < __libc_start_call_main@*
+// frames: * < ? < * < * < * < __libc_start_main*@*
 #include "scenario.h"
 
 NOINLINE void exported(void)

@@ -14,7 +14,7 @@ static __attribute__((noinline)) void apple(void (*callback)(void))
 #else
 static __attribute__((noinline)) void melon(void (*callback)(void))
 {
-    char bytes[600];
+    char bytes[400];
     escaped = bytes;
     callback(); /* @melon */
     escaped = 0;
