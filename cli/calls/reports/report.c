@@ -113,32 +113,30 @@ static void write_peak(writer *out, const profile *sums)
     free(parts.items);
 }
 
-/* Cycle 0 stands for the functions that call themselves. */
-static void write_recursive(writer *out, const profile *sums, const function_profile **sorted,
-                            uint32_t cycle)
+static void write_recursive(writer *out, const char *kind, function_list list)
 {
     char storage[256];
     writer names = writer_to_memory(storage, sizeof storage);
-    size_t count = 0;
-    for (size_t i = 0; i < sums->used_functions; i++)
-        if ((cycle ? sorted[i]->cycle == cycle : sorted[i]->calls_itself) && count++ < LISTED_NAMES)
-            write_format(&names, "%s%s", count > 1 ? ", " : "", sorted[i]->function->label);
-    if (count > LISTED_NAMES)
-        write_format(&names, " and %zu more", count - LISTED_NAMES);
-    if (count)
-        write_paragraph(out, "%s recursion: %s", cycle ? "Mutual" : "Direct",
+    for (size_t i = 0; i < list.count && i < LISTED_NAMES; i++)
+        write_format(&names, "%s%s", i ? ", " : "", list.items[i]->function->label);
+    if (list.count > LISTED_NAMES)
+        write_format(&names, " and %zu more", list.count - LISTED_NAMES);
+    if (list.count)
+        write_paragraph(out, "%s recursion: %s", kind,
                         (const char *)allocated(writer_text(&names)));
     writer_deinit(&names);
 }
 
 static void write_recursion(writer *out, const profile *sums)
 {
-    const function_profile **sorted = sorted_functions(sums, BY_RECURSION);
-    if (sorted[0]->max_recursion > 1)
+    function_list *lists = recursive_functions(sums, BY_RECURSION);
+    if (lists[0].count || sums->cycle_count)
         write_char(out, '\n');
-    for (uint32_t cycle = 0; cycle <= sums->cycle_count; cycle++)
-        write_recursive(out, sums, sorted, cycle);
-    free(sorted);
+    for (uint32_t i = 0; i <= sums->cycle_count; i++) {
+        write_recursive(out, i ? "Mutual" : "Direct", lists[i]);
+        free(lists[i].items);
+    }
+    free(lists);
 }
 
 static void write_caveats(writer *out, const profile *sums)

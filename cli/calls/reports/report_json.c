@@ -54,30 +54,20 @@ static void write_edges(writer *out, const profile *sums)
     write_char(out, ']');
 }
 
-/* Cycle 0 stands for the functions that call themselves. */
-static void write_recursive(writer *out, const profile *sums, uint32_t cycle)
-{
-    const char *comma = "";
-    write_char(out, '[');
-    for (uint32_t i = 0; i < sums->run->functions.count; i++) {
-        if (cycle ? sums->functions[i].cycle == cycle : sums->functions[i].calls_itself) {
-            write_name(out, comma, sums, i);
-            comma = ", ";
-        }
-    }
-    write_char(out, ']');
-}
-
 static void write_recursion(writer *out, const profile *sums)
 {
-    write_string(out, ", \"direct_recursion\": ");
-    write_recursive(out, sums, 0);
-    write_string(out, ", \"mutual_recursion\": [");
-    for (uint32_t cycle = 1; cycle <= sums->cycle_count; cycle++) {
-        write_string(out, cycle > 1 ? ", " : "");
-        write_recursive(out, sums, cycle);
+    function_list *lists = recursive_functions(sums, BY_INDEX);
+    for (uint32_t i = 0; i <= sums->cycle_count; i++) {
+        write_string(out, i == 0 ? ", \"direct_recursion\": [" : i == 1 ? "[" : ", [");
+        for (size_t at = 0; at < lists[i].count; at++) {
+            write_string(out, at ? ", " : "");
+            write_json_string(out, lists[i].items[at]->function->name);
+        }
+        write_string(out, i == 0 ? "], \"mutual_recursion\": [" : "]");
+        free(lists[i].items);
     }
-    write_char(out, ']');
+    write_string(out, "]");
+    free(lists);
 }
 
 void write_run_members(writer *out, const profile *sums)

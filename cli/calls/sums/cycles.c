@@ -87,3 +87,17 @@ void find_cycles(profile *sums)
     free(components);
     free(cycles);
 }
+
+function_list *recursive_functions(const profile *sums, function_order order)
+{
+    function_list *lists = allocate(sums->cycle_count + 1, sizeof *lists);
+    const function_profile **sorted = sorted_functions(sums, order);
+    for (size_t i = 0; i < sums->used_functions; i++) {
+        if (sorted[i]->calls_itself)
+            LIST_ADD(lists[0], sorted[i]);
+        if (sorted[i]->cycle)
+            LIST_ADD(lists[sorted[i]->cycle], sorted[i]);
+    }
+    free(sorted);
+    return lists;
+}

@@ -146,7 +146,8 @@ static uint64_t sort_key(const function_profile *function, function_order order)
                              [BY_CALLS] = function->calls,
                              [BY_FRAME] = function->frame_bytes,
                              [BY_RECURSION] = function->max_recursion,
-                             [BY_NAME] = 0};
+                             [BY_NAME] = 0,
+                             [BY_INDEX] = ~(uint64_t)(uintptr_t)function};
     return keys[order];
 }
 

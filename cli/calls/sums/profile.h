@@ -63,10 +63,17 @@ typedef enum function_order {
     BY_CALLS,
     BY_FRAME,
     BY_RECURSION,
-    BY_NAME
+    BY_NAME,
+    BY_INDEX
 } function_order;
 
 #define FUNCTION_ORDERS "total|self|calls|frame|recursion|name"
 
 /* The `used_functions` that ran, largest first. Release it with free(). */
 const function_profile **sorted_functions(const profile *sums, function_order order);
+
+typedef LIST_OF(const function_profile *) function_list;
+
+/* The functions that call themselves, and then those of each cycle: `cycle_count` + 1 lists.
+ * Release the items of each, and the array, with free(). */
+function_list *recursive_functions(const profile *sums, function_order order);
