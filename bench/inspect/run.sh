@@ -4,6 +4,7 @@ source "$(dirname "$0")/../harness/bench.sh"
 
 gcc -O2 -g -pthread "$SUITE_DIR/sleepers.c" -o sleepers
 gcc -O2 -g -pthread "$SUITE_DIR/events.c" -o events
+gcc -O2 "$SUITE_DIR/bare_tracer.c" -o bare_tracer
 gcc -O2 -g -I"$DUKTAPE_DIR" "$SUITE_DIR/crashing_script.c" "$(duktape_object -O2 -g)" -lm -o script
 trap 'jobs -p | xargs -r kill; rm -rf "$SCRATCH"' EXIT
 
@@ -97,13 +98,15 @@ bench_event() {
     figure_row "run: added time for each $kind" "$cost us"
 }
 
+added_percent() { calculate "($(wall_ms "$1") / $(wall_ms alone) - 1) * 100" 1; }
+
 # The work between events is scaled so that there are just under 500 of them a second.
 bench_overhead() {
-    local kind=$1 overhead
-    race 3 ours "cairn run ./events $kind 550 $work" alone "./events $kind 550 $work"
-    overhead=$(calculate "($(wall_ms ours) / $(wall_ms alone) - 1) * 100" 1)
+    local kind=$1 overhead program="./events $1 550 $work"
+    race 3 ours "cairn run $program" bare "./bare_tracer $program" alone "$program"
+    overhead=$(added_percent ours)
     fact_row "run with $(calculate "550000 / $(wall_ms alone)" 0) ${kind}s a second: added time" \
-        "$overhead%" "2% or less" holds "$overhead <= 2"
+        "$overhead% (a bare ptrace loop: $(added_percent bare)%)" "2% or less" holds "$overhead <= 2"
 }
 
 bench_process 64 5

@@ -139,11 +139,11 @@ static void await_signal(watch *run, double seconds)
     struct timespec limit = {(time_t)seconds, (long)((seconds - (double)(time_t)seconds) * 1e9)};
     siginfo_t info;
     int signal = sigtimedwait(&all, &info, &limit);
-    if (signal == SIGCHLD && stand_in_is_gone())
-        kill(run->program, SIGKILL); /* the one signal that it could not pass on */
     /* Waiting for any thread looks at each one, so the thread that is named need not await that. */
     if (signal == SIGCHLD && info.si_code == CLD_TRAPPED)
         take_stop(run, info.si_pid);
+    if (signal == SIGCHLD && !run->has_ended && stand_in_is_gone())
+        kill(run->program, SIGKILL); /* the one signal that it could not pass on */
     if (signal < 0)
         return;
     if (!unwrap_relayed_signal(&info)) {
