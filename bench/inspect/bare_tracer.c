@@ -1,5 +1,5 @@
-/* bare_tracer PROGRAM ARGUMENT...: the least that a tracer can do while it sees the signals of every
- * thread and child. It resumes each stop at once. */
+/* bare_tracer PROGRAM ARGUMENT...: the least that a tracer can do while it sees the signals of
+ * every thread and child. It resumes each stop at once. */
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>

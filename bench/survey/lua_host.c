@@ -30,19 +30,18 @@ static void print_stack(void)
 #define LOG cairn_log
 #endif
 
-static const char script[] =
-    "local bottom, depth, seed = ...\n"
-    "local function down(left)\n"
-    "  if left == 0 then return bottom() end\n"
-    "  local function on() down(left - 1) end\n"
-    "  seed = (seed * 1103515245 + 12345) % 2147483648\n"
-    "  local way = seed // 65536 % 4\n"
-    "  if way == 0 then assert(pcall(on))\n"
-    "  elseif way == 1 then string.gsub('x', 'x', on)\n"
-    "  elseif way == 2 then table.sort({1, 2}, on)\n"
-    "  else local _ = setmetatable({}, {__index = on}).field end\n"
-    "end\n"
-    "down(depth)";
+static const char script[] = "local bottom, depth, seed = ...\n"
+                             "local function down(left)\n"
+                             "  if left == 0 then return bottom() end\n"
+                             "  local function on() down(left - 1) end\n"
+                             "  seed = (seed * 1103515245 + 12345) % 2147483648\n"
+                             "  local way = seed // 65536 % 4\n"
+                             "  if way == 0 then assert(pcall(on))\n"
+                             "  elseif way == 1 then string.gsub('x', 'x', on)\n"
+                             "  elseif way == 2 then table.sort({1, 2}, on)\n"
+                             "  else local _ = setmetatable({}, {__index = on}).field end\n"
+                             "end\n"
+                             "down(depth)";
 
 static const char *job;
 static long depth, count;

@@ -1,4 +1,5 @@
-/* pictures COUNT: has Debian's stb pack that many small pictures as PNG and JPEG, and unpack them. */
+/* pictures COUNT: has Debian's stb pack that many small pictures as PNG and JPEG, and unpack them.
+ */
 #define STB_IMAGE_IMPLEMENTATION
 #define STB_IMAGE_WRITE_IMPLEMENTATION
 #define STBI_ONLY_PNG

@@ -11,6 +11,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 /* What is left of a longer line is ignored. */
@@ -100,7 +101,7 @@ static void report_findings(session *self)
     const finding *next = self->last_finding ? finding_next(self->last_finding)
                                              : binary_findings(self->answers.program);
     for (; next; next = finding_next(next)) {
-        if (next->kind == FINDING_IGNORED || next->kind == FINDING_DAMAGED)
+        if (is_problem(next))
             message("%s", next->text);
         self->last_finding = next;
     }
@@ -143,7 +144,7 @@ static void answer_lines(session *self)
             answer(self, line + byte_order_mark_size(line));
         }
         size -= (size_t)(line - text);
-        size = size < MAX_LINE_SIZE ? size : MAX_LINE_SIZE;
+        size = MIN(size, MAX_LINE_SIZE);
         memmove(text, line, size);
     }
 }

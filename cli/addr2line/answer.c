@@ -9,6 +9,7 @@
 typedef struct answer_line {
     const char *function, *file;
     uint32_t line, discriminator;
+    bool is_caller; /* of the line before, which was inlined into it */
 } answer_line;
 
 void write_question(const answerer *self, uint64_t address)
@@ -65,6 +66,8 @@ static void write_line(answerer *self, answer_line answer)
 {
     const addr2line_settings *settings = self->settings;
     writer *out = standard_output;
+    if (answer.is_caller && settings->pretty)
+        write_string(out, " (inlined by) ");
     if (settings->functions) {
         const char *name = answer.function && *answer.function ? answer.function : "??";
         write_string(out, wants_demangling(settings) ? demangled_name(self, name) : name);
@@ -121,9 +124,8 @@ static void write_scopes(answerer *self, const code_place *place, answer_line an
             return;
         answer.file = unit_file(place->unit, scope->call_file);
         answer.line = scope->call_line;
+        answer.is_caller = true;
         scope = scope_numbered(place->scopes, scope->caller);
-        if (self->settings->pretty)
-            write_string(standard_output, " (inlined by) ");
     }
 }
 
@@ -133,11 +135,9 @@ static bool write_from_table(answerer *self, uint64_t address)
     static source_call calls[MAX_ENTRY_DEPTH];
     embedded_table *table = binary_table(self->program);
     size_t count = table ? table_resolve(table, address, calls, COUNT_OF(calls)) : 0;
-    for (size_t i = 0; i < count && (i == 0 || self->settings->inlines); i++) {
-        if (i && self->settings->pretty)
-            write_string(standard_output, " (inlined by) ");
-        write_line(self, (answer_line){calls[i].function, calls[i].file, calls[i].line, 0});
-    }
+    for (size_t i = 0; i < count && (i == 0 || self->settings->inlines); i++)
+        write_line(self, (answer_line){calls[i].function, calls[i].file, calls[i].line,
+                                       .is_caller = i > 0});
     return count > 0;
 }
 
@@ -148,8 +148,9 @@ bool write_answer(answerer *self, uint64_t address)
     code_place place = place_at(self->program, address);
     answer_line answer = {0};
     if (place.row)
-        answer = (answer_line){NULL, unit_file(place.unit, place.row->file), place.row->line,
-                               place.row->discriminator};
+        answer = (answer_line){.file = unit_file(place.unit, place.row->file),
+                               .line = place.row->line,
+                               .discriminator = place.row->discriminator};
     if (place.scope) {
         write_scopes(self, &place, answer, address);
         return true;

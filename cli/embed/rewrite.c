@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum { ADDED_ALIGNMENT = 4, HEADER_ALIGNMENT = 8, MAX_ALIGNMENT = 4096 };
@@ -41,11 +42,6 @@ static Elf64_Ehdr header_of(const elf_file *file, Elf32_Ehdr *narrow)
     return wide;
 }
 
-static uint64_t later(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
-
 static uint64_t stored_size(const Elf64_Shdr *section)
 {
     return section->sh_type == SHT_NOBITS || section->sh_type == SHT_NULL ? 0 : section->sh_size;
@@ -56,20 +52,19 @@ static uint64_t end_of_parts(const elf_file *file, uint64_t flags)
 {
     Elf64_Ehdr header = header_of(file, &(Elf32_Ehdr){0});
     uint64_t end =
-        later(sizeof header, file->segments_offset + file->segment_count * header.e_phentsize);
+        MAX(sizeof header, file->segments_offset + file->segment_count * header.e_phentsize);
     for (size_t i = 0; i < file->segment_count; i++) {
         Elf64_Phdr segment = elf_segment(file, i);
         if (segment.p_filesz)
-            end = later(end, later(segment.p_filesz, segment.p_offset + segment.p_filesz));
+            end = MAX(end, MAX(segment.p_filesz, segment.p_offset + segment.p_filesz));
     }
     for (size_t i = 1; i < file->section_count; i++) {
         Elf64_Shdr section = elf_section(file, i);
         if (stored_size(&section) && (section.sh_flags & flags) == flags)
-            end = later(end, later(section.sh_offset,
-                                   later(section.sh_size, section.sh_offset + section.sh_size)));
+            end = MAX(end, MAX(section.sh_offset,
+                               MAX(section.sh_size, section.sh_offset + section.sh_size)));
     }
-    return flags ? end
-                 : later(end, file->sections_offset + file->section_count * header.e_shentsize);
+    return flags ? end : MAX(end, file->sections_offset + file->section_count * header.e_shentsize);
 }
 
 /* .debug_frame stays: it may be the only way to walk the stack. */

@@ -4,6 +4,8 @@
 #include "dwarf/unit_index.h"
 #include "elf/symbols.h"
 
+#include <sys/param.h>
+
 static void add_spans(landmark_list *found, span_map map)
 {
     for (size_t i = 0; i < map.count; i++)
@@ -85,7 +87,6 @@ uint64_t sweep_to(code_sweep *sweep, uint64_t address)
     if (pass_up_to(&sweep->scopes, address))
         place->scope = scope_numbered(
             place->scopes, place->scopes->innermost.spans[sweep->scopes.passed - 1].owner);
-    uint64_t next = next_address(&sweep->landmarks);
-    next = next_address(&sweep->rows) < next ? next_address(&sweep->rows) : next;
-    return next_address(&sweep->scopes) < next ? next_address(&sweep->scopes) : next;
+    uint64_t next = MIN(next_address(&sweep->rows), next_address(&sweep->scopes));
+    return MIN(next, next_address(&sweep->landmarks));
 }

@@ -1,13 +1,13 @@
 #include "embed/table_writer.h"
 
-#include "base/sort.h"
 #include "embed/block_writer.h"
 #include "embed/sweep.h"
+#include "io/background.h"
 #include "io/message.h"
 
 #include <libdeflate.h>
-#include <pthread.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/sysinfo.h>
 
 /* A trace inflates one block per frame. Small blocks keep that quick; large ones compress better,
@@ -84,15 +84,13 @@ static void *encode_shares(void *context)
 
 static void encode_in_parallel(table_job *job)
 {
-    pthread_t others[MAX_THREADS - 1];
-    size_t started = 0;
-    while (started < COUNT_OF(others) && started + 1 < (size_t)get_nprocs() &&
-           started + 1 < job->shares.count &&
-           pthread_create(&others[started], NULL, encode_shares, job) == 0)
-        started++;
+    background helpers[MAX_THREADS];
+    size_t cores = (size_t)get_nprocs(), count = MIN(MIN(cores, MAX_THREADS), job->shares.count);
+    for (size_t i = 1; i < count; i++)
+        helpers[i] = start_in_background(encode_shares, job);
     encode_shares(job);
-    while (started)
-        pthread_join(others[--started], NULL);
+    for (size_t i = 1; i < count; i++)
+        await_background(helpers[i]);
 }
 
 /* Stubs in the PLT are named from the dynamic symbols, which stripping keeps. */
@@ -105,19 +103,14 @@ static void share_out_code(table_job *job, const elf_file *file)
             has_prefix(elf_section_name(file, &section), ".plt"))
             continue;
         for (uint64_t done = 0; done < section.sh_size; done += SHARE_SIZE) {
-            uint64_t size =
-                section.sh_size - done < SHARE_SIZE ? section.sh_size - done : SHARE_SIZE;
+            uint64_t size = MIN(section.sh_size - done, SHARE_SIZE);
             LIST_ADD(job->shares, (share){.start = section.sh_addr + done,
                                           .end = section.sh_addr + done + size});
         }
         code_size += section.sh_size;
     }
-    if (!sort_by_key(job->shares.items, job->shares.count, sizeof(share)))
-        allocated(NULL);
-    uint64_t limit = code_size / CODE_PER_BLOCK_BYTE;
-    job->block_limit = limit < SMALLEST_BLOCK  ? SMALLEST_BLOCK
-                       : limit > LARGEST_BLOCK ? LARGEST_BLOCK
-                                               : (size_t)limit;
+    LIST_SORT_BY_KEY(job->shares);
+    job->block_limit = MIN(MAX(code_size / CODE_PER_BLOCK_BYTE, SMALLEST_BLOCK), LARGEST_BLOCK);
 }
 
 static void pad(buffer *note)

@@ -106,7 +106,7 @@ static bool say_problems(explanation *about)
     about->heading = "Problems";
     bool is_damaged = false;
     for (const finding *each = binary_findings(about->program); each; each = finding_next(each)) {
-        if (each->kind == FINDING_IGNORED || each->kind == FINDING_DAMAGED)
+        if (is_problem(each))
             say(about, "", "%s", each->text);
         is_damaged |= each->kind == FINDING_DAMAGED;
     }

@@ -13,7 +13,7 @@ typedef struct span {
     uint64_t calls;
     uint64_t stack_bytes; /* the most */
     uint32_t thread;
-    int32_t function; /* NO_FUNCTION if the neighbours differ */
+    uint32_t function; /* NO_FUNCTION if the neighbours differ */
     uint32_t depth, deepest;
 } span;
 
@@ -85,7 +85,7 @@ static void leave(void *context, call *frame)
                           .calls = !frame->is_resumed,
                           .stack_bytes = frame->stack_bytes,
                           .thread = line->thread,
-                          .function = (int32_t)frame->function,
+                          .function = frame->function,
                           .depth = frame->depth,
                           .deepest = frame->depth});
     if (line->spans.count > line->limit)
@@ -102,7 +102,7 @@ static const span *write_thread(writer *out, const recorded_thread *thread, cons
     const span *each = first;
     for (; each < end && each->thread == first->thread; each++)
         write_format(out, "%s[%d,%u,%llu,%llu,%llu,%u,%llu]", each == first ? "" : ",",
-                     each->function, each->depth, (unsigned long long)each->start,
+                     (int32_t)each->function, each->depth, (unsigned long long)each->start,
                      (unsigned long long)(each->end - each->start), (unsigned long long)each->calls,
                      each->deepest - each->depth, (unsigned long long)each->stack_bytes);
     write_string(out, "]}");

@@ -31,6 +31,11 @@ static inline const finding *finding_next(const finding *previous)
     return previous->next;
 }
 
+static inline bool is_problem(const finding *found)
+{
+    return found->kind == FINDING_IGNORED || found->kind == FINDING_DAMAGED;
+}
+
 /* `format` is write_format's. A text that is already there is not added again. */
 __attribute__((format(printf, 4, 5))) void add_finding(binary *program, finding_kind kind,
                                                        const char *path, const char *format, ...);

@@ -99,7 +99,7 @@ static void print_findings(const printer *to, const trace_module *home)
     size_t count = 0;
     for (const finding *next = binary_findings(program); next && count < MOST_FINDINGS;
          next = finding_next(next)) {
-        if (next->kind != FINDING_IGNORED && next->kind != FINDING_DAMAGED)
+        if (!is_problem(next))
             continue;
         write_string(to->out, "    [note: ");
         write_escaped(to->out, next->text);

@@ -64,6 +64,13 @@ test_strip_saves_the_debug_data() {
     expect_frames app
 }
 
+test_both_files_are_on_disk_before_either_is_in_place() {
+    cp "$SCRATCH/built" app
+    LSAN_OPTIONS=detect_leaks=0 succeed strace -fy -e trace=/sync,/rename cairn embed --strip app
+    expect_count <(sed /rename/q stderr | grep -oP 'sync\(\d+\K<.*?>' | sort -u) '/\.cairn-' 2
+    expect_match <(grep -m1 rename stderr) '/app\.debug"'
+}
+
 test_from_a_debug_file() {
     objcopy --only-keep-debug "$SCRATCH/built" symbols
     strip -o app "$SCRATCH/built"

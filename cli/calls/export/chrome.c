@@ -3,6 +3,7 @@
 #include "format/escape.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 typedef struct chrome_writer {
     writer *out;
@@ -18,7 +19,7 @@ typedef struct chrome_writer {
 static void write_event(chrome_writer *to, const call *frame, const char *phase, uint64_t time)
 {
     uint64_t ns = to->is_timed ? time : to->untimed_start + time * 1000;
-    ns = ns > to->earliest ? ns : to->earliest;
+    ns = MAX(ns, to->earliest);
     to->earliest = ns + 1;
     const char fraction[] = {'.', (char)('0' + ns / 100 % 10), (char)('0' + ns / 10 % 10),
                              (char)('0' + ns % 10)};

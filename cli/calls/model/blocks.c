@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 void fail_damaged(const recording *run, uint64_t offset, const char *what)
@@ -20,7 +21,7 @@ void fail_damaged(const recording *run, uint64_t offset, const char *what)
 static size_t read_at(const recording *run, uint64_t offset, void *out, size_t size)
 {
     uint64_t left = offset < run->size ? run->size - offset : 0;
-    ssize_t got = pread(run->fd, out, size < left ? size : (size_t)left, (off_t)offset);
+    ssize_t got = pread(run->fd, out, (size_t)MIN(size, left), (off_t)offset);
     if (got < 0)
         fail("cannot read %s: %s", run->path, strerror(errno));
     return (size_t)got;

@@ -12,9 +12,6 @@ cursor read_block(recording *run, uint64_t offset, const block_head *head);
 
 _Noreturn void fail_damaged(const recording *run, uint64_t offset, const char *what);
 
-/* Sets every function's label. */
-void label_functions(recording *run);
-
 enum { TICK_NS_SHIFT = 32 };
 
 static inline uint64_t ticks_to_ns(const recording *run, uint64_t ticks)

@@ -1,5 +1,5 @@
-/* Gives each function the shortest label that tells it from the others. */
-#include "calls/model/blocks.h"
+#include "calls/model/labels.h"
+
 #include "io/terminal_text.h"
 
 #include <stdlib.h>

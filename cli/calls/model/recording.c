@@ -1,6 +1,7 @@
 /* Opens a recording: reads all but its events, and notes where those are. */
 #include "base/cache.h"
 #include "calls/model/blocks.h"
+#include "calls/model/labels.h"
 #include "calls/model/progress.h"
 #include "io/message.h"
 

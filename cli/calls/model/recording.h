@@ -74,7 +74,7 @@ typedef enum call_end {
     CALL_UNFINISHED, /* its process or the recording ended first */
 } call_end;
 
-enum { NO_FUNCTION = -1 };
+#define NO_FUNCTION UINT32_MAX
 
 typedef struct call {
     uint32_t function; /* an index into `functions` */

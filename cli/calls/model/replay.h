@@ -148,7 +148,7 @@ INLINE void replay_thread_inline(recording *run, const recorded_thread *thread,
 {
     replay state = {.run = run, .visitor = visitor, .context = context};
     state.calls = state.top = state.last = allocate(1, sizeof(call));
-    state.top->function = (uint32_t)NO_FUNCTION;
+    state.top->function = NO_FUNCTION;
     for (size_t i = 0; i < thread->blocks.count && !(visitor.error && *visitor.error); i++)
         play_block(&state, thread->blocks.items[i]);
     advance_to(&state, thread->end_ticks);

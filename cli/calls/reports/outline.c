@@ -21,7 +21,7 @@ static void merge_repeat(call_outline *tree, size_t repeat)
     size_t count = tree->nodes.count - repeat;
     for (outline_node *node = tree->nodes.items + repeat; node < tree->nodes.items + repeat + count;
          node++)
-        if (node->function != (uint32_t)NO_FUNCTION)
+        if (node->function != NO_FUNCTION)
             (node - count)->value += node->value;
     tree->nodes.count = repeat;
 }
@@ -40,7 +40,7 @@ static void start_loop(call_outline *tree, outline_entry *first, size_t length)
     LIST_ADD(tree->nodes, (outline_node){0});
     outline_node *loop = tree->nodes.items + first->start;
     memmove(loop + 1, loop, size * sizeof *loop);
-    *loop = (outline_node){1, (uint32_t)NO_FUNCTION, size & MAX_OUTLINE_SIZE, 0, false, false};
+    *loop = (outline_node){1, NO_FUNCTION, size & MAX_OUTLINE_SIZE, 0, false, false};
     first->body_shape = shape_of(first, length);
     first->body_length = (uint32_t)length;
 }

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum { GAP = 2, LEAST_NAME_WIDTH = 10 };
 
@@ -25,7 +26,7 @@ static size_t fit_columns(const table *rows, size_t *widths)
         size_t width = 0;
         for (size_t i = 0; i < rows->rows.count; i++) {
             size_t size = strlen(rows->rows.items[i].cells[column].text);
-            width = size > width ? size : width;
+            width = MAX(width, size);
         }
         if (width + GAP + LEAST_NAME_WIDTH > left)
             break;

@@ -11,6 +11,7 @@
 #include "io/terminal_text.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum { WINDOW = 1 << 16, INDENT = 2, MAX_INDENT = 60, LEAST_NAME_WIDTH = 24, LONGEST_REMARKS = 64 };
@@ -94,7 +95,7 @@ static void print_line(const tree_printer *tree, const outline_node *node, size_
     writer *out = standard_output;
     size_t used = write_margin(tree, out, node->value, level);
     size_t room = used < tree->width ? tree->width - used : 0;
-    bool is_loop = node->function == (uint32_t)NO_FUNCTION;
+    bool is_loop = node->function == NO_FUNCTION;
     const char *label = is_loop ? "..." : tree->run->functions.items[node->function].label;
     size_t size = is_loop ? strlen(label) : tree->label_sizes[node->function];
     bool has_remarks = repeats > 1 || node->is_resumed || node->end;
@@ -106,7 +107,7 @@ static void print_line(const tree_printer *tree, const outline_node *node, size_
         char storage[LONGEST_REMARKS];
         writer remarks = writer_to_memory(storage, sizeof storage);
         write_remarks(&remarks, node, repeats);
-        size_t kept = remarks.size < room * 3 / 4 ? remarks.size : room * 3 / 4;
+        size_t kept = MIN(remarks.size, room * 3 / 4);
         write_fitted(out, label, room - kept);
         write_fitted(out, allocated(writer_text(&remarks)), kept);
         writer_deinit(&remarks);
@@ -119,7 +120,7 @@ static uint64_t loop_time(const outline_node *loop)
 {
     uint64_t time = 0;
     for (const outline_node *node = loop + 1; node <= loop + loop->size; node++) {
-        if (node->function != (uint32_t)NO_FUNCTION) {
+        if (node->function != NO_FUNCTION) {
             time += node->value;
             node += node->size;
         }
@@ -142,7 +143,7 @@ static void print_outline(tree_printer *tree, size_t level)
             tree->ends.count--;
         outline_node node = nodes[i];
         uint64_t repeats = 1;
-        if (node.function == (uint32_t)NO_FUNCTION) {
+        if (node.function == NO_FUNCTION) {
             repeats = node.value;
             if (nodes[i + 1].size + 1 == node.size && nodes[i + 1].function != node.function)
                 node = nodes[++i];

@@ -12,6 +12,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -135,7 +136,7 @@ static void await_signal(watch *run, double seconds)
 {
     sigset_t all;
     sigfillset(&all);
-    seconds = seconds < LONGEST_WAIT ? seconds : LONGEST_WAIT;
+    seconds = MIN(seconds, LONGEST_WAIT);
     struct timespec limit = {(time_t)seconds, (long)((seconds - (double)(time_t)seconds) * 1e9)};
     siginfo_t info;
     int signal = sigtimedwait(&all, &info, &limit);

@@ -3,6 +3,7 @@
 #include "inspect/space/module_file.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     CODE_REACH = 8, /* a module's code is among its first few mappings */
@@ -26,7 +27,7 @@ static bool read_pages(space *process, uint64_t address, void *out, size_t size)
     foreign_space *foreign = (foreign_space *)process;
     for (uint8_t *next = out; size;) {
         size_t offset = address % PAGE_BYTES;
-        size_t part = size < PAGE_BYTES - offset ? size : PAGE_BYTES - offset;
+        size_t part = MIN(size, PAGE_BYTES - offset);
         const uint8_t *page = foreign->page_at(foreign, address - offset);
         if (!page)
             return false;

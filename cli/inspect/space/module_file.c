@@ -4,6 +4,7 @@
 
 #include <cairn/trace.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum { MAX_TABLES_SIZE = 256 * 1024 * 1024 };
@@ -34,7 +35,7 @@ static bool is_same_build(const foreign_module *loaded, const mapped_file *file,
 {
     if (loaded->base.build_id.size)
         return bytes_equal(elf_build_id(elf), loaded->base.build_id);
-    size_t size = file->content.size < PAGE_BYTES ? file->content.size : PAGE_BYTES;
+    size_t size = MIN(file->content.size, PAGE_BYTES);
     return (!inode || inode == file->version.inode) &&
            memcmp(file->content.data, loaded->image.data, size) == 0;
 }

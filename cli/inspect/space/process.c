@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/uio.h>
 
 static const uint8_t unreadable;
@@ -37,7 +38,7 @@ void copy_ahead(live_process *process, uint64_t address, size_t size)
         return;
     uint64_t start = address - address % PAGE_BYTES;
     uint64_t end = (address + size + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
-    end = end < mapped->line.end ? end : mapped->line.end;
+    end = MIN(end, mapped->line.end);
     while (start < end && cache_get(&process->pages, page_key(start)))
         start += PAGE_BYTES;
     bytes copy = start < end ? copy_pages(process, start, (size_t)(end - start)) : (bytes){0};
