@@ -45,6 +45,7 @@ test_a_debug_file_of_another_build_is_explained() {
 }
 
 test_a_sanitizer_keeps_its_handler() {
+    skip_on musl 'the sanitizers are built for glibc'
     build_subject program -g -fsanitize=address
     run ./program thread crash
     expect_status 1

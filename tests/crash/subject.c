@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #ifdef REBUILT
@@ -94,7 +95,7 @@ static void fill_stderr(void)
 
 static void reuse_descriptors(void)
 {
-    closefrom(3);
+    syscall(SYS_close_range, 3, ~0U, 0);
     int fd = open("data", O_WRONLY | O_CREAT | O_APPEND, 0600);
     for (int i = 0; i < 600; i++)
         dup(fd);
@@ -124,7 +125,7 @@ static void prepare(const char *step)
     else if (strcmp(step, "thread-overflow") == 0)
         pthread_join(start(overflow), NULL);
     else if (strcmp(step, "close") == 0)
-        closefrom(3);
+        syscall(SYS_close_range, 3, ~0U, 0);
     else if (strcmp(step, "reuse") == 0)
         reuse_descriptors();
     else if (strcmp(step, "chdir") == 0)

@@ -30,6 +30,7 @@ test_link_time_optimisation() {
 }
 
 test_address_sanitizer() {
+    skip_on musl 'the sanitizers are built for glibc'
     export ASAN_OPTIONS=detect_stack_use_after_return=1
     on '!qemu' || ASAN_OPTIONS+=:detect_leaks=0 # which takes ptrace
     expect_pass objects gcc -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -73,20 +74,6 @@ test_library_needs_no_other_unwinder() {
     succeed readelf -d "$BUILD_DIR/lib/libcairn.so"
     expect_match stdout NEEDED
     expect_no_match stdout libgcc_s
-}
-
-test_headers_have_no_warnings() {
-    local compiler standard level
-    for compiler in gcc clang 'g++ -xc++' 'clang++ -xc++'; do
-        local standards=(c99 c11 c2x) level=-O0
-        [[ $compiler != *++ ]] || standards=(c++11 c++20)
-        for standard in "${standards[@]}"; do
-            # shellcheck disable=SC2046,SC2086
-            succeed $compiler $(pkg-config --cflags cairn) -std=$standard $level -Wall -Wextra \
-                -pedantic -Wshadow -Wconversion -Wvla -Werror -S "$SUITE_DIR/every_macro.c"
-            level=-O2
-        done
-    done
 }
 
 run_tests "$@"

@@ -21,7 +21,7 @@ make_stand_ins() {
     local tool lib=/usr/lib/x86_64-linux-musl
     for tool in clang clang++; do
         stand_in $tool clang --target=x86_64-linux-musl -nostdlibinc -Qunused-arguments -B$lib -L$lib \
-            -idirafter /usr/include/x86_64-linux-musl -Wl,--build-id
+            -idirafter /usr/include/x86_64-linux-musl -static-libgcc -Wl,--build-id
     done
     borrow_libraries
 }

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Captures held against glibc's backtrace, which runs on libgcc's unwinder.
 source "$(dirname "$0")/../harness/harness.sh"
+skip_on musl 'it has no backtrace to compare with'
 
 random_stacks() {
     echo 'void call_from_library(void (*f)(void)) { f(); __asm__ volatile(""); }' >library.c

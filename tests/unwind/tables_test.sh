@@ -2,6 +2,7 @@
 # Every row of real libraries' call-frame tables, held against readelf's reading of them.
 # sanitize: yes
 source "$(dirname "$0")/../harness/harness.sh"
+skip_on musl 'it has no tables, and the same reader runs in the usual tests'
 
 print_rows=$BUILD_DIR/tests/unwind/print_rows
 

@@ -37,7 +37,7 @@ static int *page(int protection)
 // frames: write_null < main@*
 // output: ^registers of thread [0-9]+:$
 // once: ( pc|[re]ip) 0x
-// output: ^  0x[0-9a-f]+ [0-9a-f]{40} /.*/libc.so.6$
+// output(!static): ^  0x[0-9a-f]+ [0-9a-f]{40} /.*/(libc.so.6|ld-musl.*)$
 static void write_null(void)
 {
     nowhere[2] = 1; /* @write_null */
@@ -177,7 +177,11 @@ static void divide(void)
 // output: floating-point divide by zero
 static void divide_float(void)
 {
+#ifdef __GLIBC__
     feenableexcept(FE_DIVBYZERO);
+#else
+    __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() & ~(FE_DIVBYZERO << 7));
+#endif
     sink = 1.0 / zero > 2;
 }
 
@@ -254,8 +258,9 @@ static void call_abort(void)
 }
 
 // run: ./program smash_stack
-// status: SIGABRT
-// output: SIGABRT: abort: a buffer on the stack was overrun
+// status(glibc): SIGABRT
+// status(musl): SIGSEGV
+// output: (SIGABRT: abort|SIGSEGV: halt): a buffer on the stack was overrun
 static void smash_stack(void)
 {
     char text[16];

@@ -9,6 +9,7 @@
 #include <malloc.h>
 #include <semaphore.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 static sem_t is_held;
 
@@ -25,6 +26,7 @@ static void *idle(void *unused)
 }
 
 // run: ./program inside_malloc
+// skip(musl): its malloc keeps nothing behind a block; see the next case
 // status: SIGABRT
 // output(!cross): SIGABRT: abort: heap corruption
 // frames: ... < inside_malloc
@@ -34,6 +36,19 @@ static void inside_malloc(void)
     char *volatile block = malloc(50000);
     memset(block + malloc_usable_size(block), 0xff, sizeof(size_t));
     block = malloc(100000); /* @inside_malloc */
+}
+
+// run(musl): ./program inside_free
+// status: SIGSEGV
+// output: SIGSEGV: halt: musl stops so on heap corruption
+// frames: ... < inside_free
+static void inside_free(void)
+{
+    char *volatile block = malloc(100);
+    memset(block, 0xff, malloc_usable_size(block) + 1);
+    KEEP();
+    free(block); /* @inside_free */
+    KEEP();
 }
 
 static ssize_t crash_in_write(void *cookie, const char *text, size_t size)
@@ -106,7 +121,7 @@ static void held_by_another(void)
 static void no_descriptor(void)
 {
     start(idle);
-    closefrom(3);
+    syscall(SYS_close_range, 3, ~0U, 0);
     REQUIRE(setrlimit(RLIMIT_NOFILE, &(struct rlimit){16, 16}) == 0);
     while (open("/dev/null", O_RDONLY) >= 0) {
     }
@@ -159,5 +174,6 @@ static void stack_wiped(void)
     KEEP();
 }
 
-MAIN(CASE(stack_wiped), CASE(inside_malloc), CASE(inside_stdio), CASE(inside_loader),
-     CASE(held_by_another), CASE(no_descriptor), CASE(no_memory), CASE(wild_environment))
+MAIN(CASE(stack_wiped), CASE(inside_malloc), CASE(inside_free), CASE(inside_stdio),
+     CASE(inside_loader), CASE(held_by_another), CASE(no_descriptor), CASE(no_memory),
+     CASE(wild_environment))

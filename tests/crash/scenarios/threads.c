@@ -62,6 +62,7 @@ static void all_blocked(void)
 }
 
 // run: ./program blocked_by_attribute
+// skip(musl): it has no such attribute
 // frames: crash < worker@*
 static void blocked_by_attribute(void)
 {
@@ -69,7 +70,9 @@ static void blocked_by_attribute(void)
     sigset_t all;
     sigfillset(&all);
     pthread_attr_init(&attributes);
+#ifdef __GLIBC__
     pthread_attr_setsigmask_np(&attributes, &all);
+#endif
     pthread_create(&(pthread_t){0}, &attributes, worker, NULL);
     pause();
 }

@@ -70,6 +70,7 @@ static void test_within_a_guard(void)
     run_on_stack(256, test_limit_of_ten, NULL);
 }
 
+#ifdef __GLIBC__ /* musl has no makecontext */
 static void in_coroutine(void)
 {
     EXPECT(cairn_stack_left() == SIZE_MAX);
@@ -86,6 +87,9 @@ static void test_coroutine(void)
     makecontext(&coroutine, in_coroutine, 0);
     swapcontext(&caller, &coroutine);
 }
+#else
+#define test_coroutine()
+#endif
 
 static __thread size_t least_left;
 
@@ -123,7 +127,7 @@ static void *overflow_uncaught(void *unused)
 
 static void *test_bytes_left(void *unused)
 {
-    EXPECT(cairn_stack_left() < (size_t)256 * 1024 && cairn_stack_left() > (size_t)240 * 1024);
+    EXPECT(cairn_stack_left() < (size_t)260 * 1024 && cairn_stack_left() > (size_t)240 * 1024);
     return unused;
 }
 

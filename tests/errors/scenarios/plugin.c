@@ -1,4 +1,5 @@
 /* An error from a library that is closed on the error's way, and then replaced by another. */
+// skip(static): a static program of musl cannot dlopen
 // before: plugin="compile_with cairn $CC $CFLAGS -shared -fPIC"
 // before: $plugin "$HERE/parts/plugin.c" -o plugin8.so
 // before: $plugin "$HERE/parts/plugin.c" -DPADDING=800 -o plugin800.so
@@ -23,7 +24,10 @@ CAIRN_CATCHES int main(void)
             use_plugin(path);
         }
         CAIRN_CATCH(parse_error, e) {
-            EXPECT(!dlopen(path, RTLD_NOW | RTLD_NOLOAD) && cairn_error_is(e, number_error));
+#ifdef __GLIBC__ /* musl never unloads */
+            EXPECT(!dlopen(path, RTLD_NOW | RTLD_NOLOAD));
+#endif
+            EXPECT(cairn_error_is(e, number_error));
             note(cairn_error_name(e));
             note_names(cairn_error_trace(e));
         }

@@ -1,4 +1,5 @@
 /* Errors through C++ frames, and C++ exceptions through try blocks. */
+// skip(musl): musl-tools has no C++ library
 // before: $CC -xc $CFLAGS -fexceptions -I"$SOURCE_DIR/include" -c "$HERE/parts/c_frames.c"
 // flags: c_frames.o
 // output: ^passed$

@@ -6,9 +6,17 @@
 
 #include <pthread.h>
 
-void *__libc_malloc(size_t size);
-void *__libc_calloc(size_t count, size_t size);
-void *__libc_realloc(void *block, size_t size);
+/* Never freed, and so always zero. A block's size lies before it. */
+static _Alignas(16) char heap[1 << 20];
+static _Atomic size_t heap_used;
+
+static void *take(size_t size)
+{
+    size_t start = (heap_used += (size + 31) & ~(size_t)15) - ((size + 15) & ~(size_t)15);
+    CHECK(start + size <= sizeof heap);
+    memcpy(heap + start - sizeof size, &size, sizeof size);
+    return heap + start;
+}
 
 static _Thread_local volatile bool wanted, inside;
 
@@ -27,19 +35,25 @@ static NOINLINE void on_allocation(void)
 void *malloc(size_t size)
 {
     on_allocation(); /* @malloc */
-    return __libc_malloc(size);
+    return take(size);
 }
 
 void *calloc(size_t nmemb, size_t size)
 {
     CHECK(!inside);
-    return __libc_calloc(nmemb, size);
+    return take(nmemb * size);
 }
 
 void *realloc(void *ptr, size_t size)
 {
     CHECK(!inside);
-    return __libc_realloc(ptr, size);
+    size_t old_size = ptr ? ((size_t *)ptr)[-1] : 0;
+    return memcpy(take(size), ptr ? ptr : heap, old_size < size ? old_size : size);
+}
+
+void free(void *ptr)
+{
+    CHECK(!inside || !ptr);
 }
 
 static void *worker(void *text)

@@ -1,4 +1,5 @@
 /* A coroutine's stack ends where makecontext began it, and is not confused with the thread's. */
+// skip(musl): it has no makecontext
 // variant:
 // variant: -static
 // never: ^incomplete

@@ -1,6 +1,7 @@
 /* The debug data of a function that the linker dropped says that it starts at address 0. This one
  * is long enough to cover the real code of a position-independent program. */
 // sources: parts/chain.h
+// skip(static): it must be position-independent
 // flags: -pie -ffunction-sections -Wl,--gc-sections
 // variant: -fuse-ld=bfd -gdwarf-4
 // variant: -fuse-ld=bfd -gdwarf-5
@@ -9,7 +10,8 @@
 // variant: -fuse-ld=mold
 // after: nm program >symbols && expect_no_match symbols ' dropped$'
 // never: dropped_inline|dropped at|_start at .*dropped_functions
-// frames: inner < [middle] < outer < main < ... < _start@- < END
+// frames(glibc): inner < [middle] < outer < main < ... < _start@- < END
+// frames(musl): inner < [middle] < outer < main < ? < * < END
 static inline __attribute__((always_inline)) void dropped_inline(void)
 {
     __asm__ volatile(".skip 0x800");

@@ -1,4 +1,5 @@
 /* Libraries that are opened, closed, replaced and deleted while the program runs. */
+// skip(static): a static program of musl cannot dlopen
 // sources: parts/plugin.c
 // variant: -Wl,--build-id
 // variant: -Wl,--build-id=none
@@ -10,13 +11,16 @@
 // frames: capture < main@early
 // frames: capture < apple < enter < use < main@late
 // run: ./program swap
+// skip(musl): it never unloads a library
 // frames: capture < apple < enter < use < main@swap
 // frames: capture < melon < enter < use < main@swap
 // frames: capture < apple < enter < use < main@swap
 // run: cp apple.so a.so && cp melon.so b.so && ./program rebuild
+// skip(musl): it never unloads a library
 // frames: capture < apple < enter < use < main@rebuild
 // frames: capture < melon < enter < use < main@rebuild
 // run: ./program closed
+// skip(musl): it never unloads a library
 // frames: capture < apple < enter < use < main@closed
 // run: ./program chdir
 // frames: capture < apple < enter < use < main@moved

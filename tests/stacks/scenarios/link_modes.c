@@ -13,7 +13,8 @@
 // variant: -fuse-ld=mold -pie
 // variant: -fuse-ld=mold -static
 // never: ^incomplete
-// frames: inner < [middle] < outer < main < ... < _start@* < END
+// frames(glibc): inner < [middle] < outer < main < ... < _start@* < END
+// frames(musl): inner < [middle] < outer < main < * < * < END
 #include "parts/chain.h"
 
 int main(void)

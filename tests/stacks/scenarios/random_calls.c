@@ -1,5 +1,6 @@
 /* Random call paths on four threads, each held against glibc's backtrace. Frames of equal size
  * put different callers at the same addresses, which is what would fool a remembered trace. */
+// skip(musl): it has no backtrace to compare with
 // variant:
 // variant: -fno-omit-frame-pointer
 // once: ^all agree$

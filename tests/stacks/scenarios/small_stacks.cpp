@@ -1,5 +1,6 @@
 /* The first trace of a process, with C++ names to demangle and libc's debug file to inflate, fits
  * in the stack that the manual states. */
+// skip(musl): musl-tools has no C++ library
 // levels: -O2
 // flags: -Wl,-z,now
 // variant:

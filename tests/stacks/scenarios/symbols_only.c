@@ -12,9 +12,11 @@
 // run: ./named
 // frames: exported@- < unexported@- < also_exported@- < main@-
 // run: ./stripped
+// skip(static): it exports nothing
 // frames: exported@- < ? < also_exported@- < main@-
 // run: ./sectionless
-// frames: * < ? < * < * < * < __libc_start_main*@*
+// frames(glibc): * < ? < * < * < * < __libc_start_main*@*
+// frames(musl): * < ? < * < * < * < * < END
 #include "scenario.h"
 
 NOINLINE void exported(void)
