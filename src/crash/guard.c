@@ -54,6 +54,7 @@ bool guard_init(void)
     guard.stack = pages + margin;
     guard.signal_stack = guard.stack + STACK_SIZE + margin;
     take_reserve();
+    monotonic_ms(); /* musl's first call reads the auxiliary vector, which a crash may destroy */
     return true;
 }
 

@@ -85,10 +85,11 @@ static bool is_program(const struct link_map *map)
     return loader_find(auxiliary_value(AT_ENTRY), &program) && program.dlfo_link_map == map;
 }
 
-/* The names of libraries that dlopen loaded are on the heap, which may have been overwritten. */
+/* The names of libraries that dlopen loaded are on the heap, which may have been overwritten. So
+ * may the stack, where musl has the program's. */
 static const char *name_of(const struct link_map *map)
 {
-    return self_is_readable((uintptr_t)map->l_name, 1) ? map->l_name : "";
+    return !is_program(map) && self_is_readable((uintptr_t)map->l_name, 1) ? map->l_name : "";
 }
 
 /* So is the loader's own figure, in the very word that an overrun reaches first. */

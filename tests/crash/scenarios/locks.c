@@ -164,7 +164,7 @@ static NOINLINE void overrun(volatile char *next)
 // output: write to (unmapped|protected|read-only) memory
 // frames: overrun < stack_wiped@*
 // output: trace ends early
-// output: ^  0x.*/libc.so.6$
+// output(!static): ^  0x.*/(libc.so.6|ld-musl.*)$
 // never: ^note:
 static void stack_wiped(void)
 {
