@@ -3,7 +3,7 @@
 
 CRATES=/usr/share/cargo/registry
 GIMLI_DIR=$BUILD_DIR/bench/gimli
-GIMLI=$GIMLI_DIR/target/release/gimli-addr2line
+export GIMLI=$GIMLI_DIR/target/release/gimli-addr2line
 
 # The example program of Debian's addr2line crate, built with no network.
 build_gimli() {

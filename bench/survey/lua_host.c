@@ -1,8 +1,8 @@
 /* lua_host JOB THREADS DEPTH COUNT: each thread goes DEPTH calls deep in Debian's Lua, by ways of
  * its own. There the last one does the job COUNT times, and the others sleep. Under -DPEER the
  * jobs use libbacktrace and stdio in place of cairn. */
-#include <lauxlib.h>
-#include <lualib.h>
+#include <lua5.4/lauxlib.h>
+#include <lua5.4/lualib.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -11,7 +11,6 @@ ROUNDS=2
 MOST_GROWTH=15
 LIBRARIES=/usr/lib/$(gcc -print-multiarch)
 ELF_FILES=("$(realpath "$LIBRARIES"/libbfd-*-system.so)" "$(realpath /usr/bin/ld.gold)")
-read -ra LUA < <(pkg-config --cflags --libs lua5.4)
 
 # at_both_sizes JOB PEER_NAME SIZE FUNCTION [ARGUMENT...]
 # The function is also given the size, which @ stands for in JOB. It races `ours` against `peer`, if
@@ -33,7 +32,7 @@ at_both_sizes() {
 }
 
 build_programs() {
-    local host=(gcc -O2 -g -pthread "$SUITE_DIR/lua_host.c" "${LUA[@]}")
+    local host=(gcc -O2 -g -pthread "$SUITE_DIR/lua_host.c" -llua5.4)
     compile_with cairn-crash "${host[@]}" -o host
     "${host[@]}" -DPEER -lbacktrace -o plain_host
     compile_with cairn-crash gcc -O2 -g "$SUITE_DIR/chain.c" -o chain

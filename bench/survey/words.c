@@ -9,6 +9,7 @@ typedef struct entry {
     UT_hash_handle hh;
 } entry;
 
+// NOLINTNEXTLINE(readability-function-size): uthash's macros nest deeply
 static entry *count_word(entry *table, const char *word)
 {
     entry *found;

@@ -1,8 +1,8 @@
 #include "calls/reports/diff.h"
 
-#include "calls/sums/matching.h"
 #include "calls/reports/report.h"
 #include "calls/reports/table.h"
+#include "calls/sums/matching.h"
 #include "format/escape.h"
 
 #include <stdio.h>
