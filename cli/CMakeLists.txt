@@ -23,11 +23,14 @@ target_link_libraries(cairn_cli PUBLIC cairn_internal PkgConfig::jansson ${CMAKE
                                        ${CAIRN_ZLIB_ARCHIVE})
 
 # Only `cairn show` needs Zydis, and loads it by the name of the version that it was built for.
-find_package(zydis 4 QUIET CONFIG)
+string(COMPARE EQUAL "${CMAKE_SYSTEM_PROCESSOR}" x86_64 can_show)
+if(can_show)
+  find_package(zydis 4 QUIET CONFIG)
+endif()
 if(zydis_FOUND)
   set_source_files_properties(show/arch/decode.c PROPERTIES
     COMPILE_DEFINITIONS ZYDIS_SONAME="$<TARGET_SONAME_FILE_NAME:Zydis::Zydis>")
-else()
+elseif(can_show)
   message(WARNING "cairn show will not work: it needs Zydis 4 (on Debian: libzydis-dev).")
 endif()
 

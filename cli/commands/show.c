@@ -6,6 +6,7 @@
 #include "launch/program.h"
 #include "options/command.h"
 #include "page/page.h"
+#include "show/arch/instruction.h"
 #include "show/output/json.h"
 #include "show/output/text.h"
 #include "show/source/encoding.h"
@@ -107,6 +108,7 @@ static int run(operands given)
 {
     static history recorded;
     check_usage(given);
+    require_decoder();
     bool is_page = !is_json && !is_text, is_source = is_c_file(given.words[0]);
     const char *name = basename(given.words[0]);
     if (is_page && !output_name)

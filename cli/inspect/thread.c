@@ -38,6 +38,7 @@ walked_stack walk_thread(space *process, const stopped_thread *thread, frame_buf
                          walk_end *end)
 {
     frames->count = 0;
+    process->signature_mask = thread->signature_mask ?: process->signature_mask;
     *end = thread->machine ? walk_frames(process, thread, frames) : WALK_COMPLETE;
     return (walked_stack){.frames = frames->items,
                           .count = frames->count,

@@ -19,7 +19,8 @@ typedef struct stopped_thread {
     const machine *machine; /* NULL if no register is known */
     registers registers;
     uint64_t thread_pointer;
-    unsigned thread_area; /* 32-bit x86: the entry of NT_386_TLS that holds that pointer */
+    unsigned thread_area;    /* 32-bit x86: the entry of NT_386_TLS that holds that pointer */
+    uint64_t signature_mask; /* AArch64: as in a space */
     bytes vector_state;
     /* In a system call: an address just before its instruction, and whether it has returned 0. */
     uint64_t before_call;

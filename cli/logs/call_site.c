@@ -26,13 +26,14 @@ call_evidence evidence_of_call(const elf_file *file, uint64_t address)
             continue;
         /* eu-strip's debug files keep the sizes of segments whose content is gone. */
         bool has_code = !file->section_count || elf_section_named(file, ".text").sh_size;
-        if (!has_code || file->machine != native_machine.elf_machine)
+        const machine *cpu = machine_for(file->machine, file->is_64_bit);
+        if (!has_code || !cpu)
             return CODE_UNKNOWN;
-        code_space memory = {{.machine = &native_machine, .read = read_code},
+        code_space memory = {{.machine = cpu, .read = read_code},
                              bytes_slice(file->content, segment.p_offset, segment.p_filesz),
                              segment.p_vaddr};
         uint64_t target;
-        call_kind kind = native_machine.call_before(&memory.space, address, &target);
+        call_kind kind = cpu->call_before(&memory.space, address, &target);
         return kind == CALL_NONE ? FOLLOWS_NO_CALL : FOLLOWS_CALL;
     }
     return OUTSIDE_CODE;

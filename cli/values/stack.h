@@ -14,8 +14,8 @@ typedef struct walked_frame {
 typedef struct walked_stack {
     const walked_frame *frames; /* innermost first */
     size_t count;
-    /* The innermost frame's floating-point and vector registers, laid out as by FXSAVE or XSAVE
-     * (NT_X86_XSTATE). May be empty. */
+    /* The innermost frame's floating-point and vector registers, as NT_FPREGSET or
+     * NT_X86_XSTATE has them. May be empty. */
     bytes vector_state;
-    uint64_t thread_pointer; /* the base of %fs, or of %gs in 32-bit programs; 0 if unknown */
+    uint64_t thread_pointer; /* the base of %fs or %gs, or tpidr_el0; 0 if unknown */
 } walked_stack;

@@ -191,6 +191,8 @@ static const char *stray_jump_reason(const fault *event)
 
 static const char *memory_kind(const fault *event, bool is_write)
 {
+    if (event->has_only_signal)
+        return "an unknown address";
     if (event->code == SI_KERNEL)
         return "an invalid or misaligned address (general protection fault)";
     if (event->signal == SIGBUS)

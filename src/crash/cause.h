@@ -20,9 +20,10 @@ typedef enum fault_action {
 /* A siginfo_t, whatever the word size of its process, and the thread that got it. */
 typedef struct fault {
     int signal, code;
-    uint64_t address; /* si_addr */
-    int sender;       /* si_pid */
-    int system_call;  /* si_syscall */
+    bool has_only_signal; /* as from a core without NT_SIGINFO; the code is then SI_KERNEL */
+    uint64_t address;     /* si_addr */
+    int sender;           /* si_pid */
+    int system_call;      /* si_syscall */
     int pid;
     fault_action action; /* if the kernel told; otherwise the instruction is examined */
     space *space;

@@ -48,12 +48,27 @@ static uint64_t x86_slot(const elf_file *file, bytes code, uint64_t address)
 static uint64_t aarch64_slot(bytes code, uint64_t address)
 {
     cursor in = cursor_at(code, 0);
-    uint32_t adrp = cursor_u32(&in), load = cursor_u32(&in);
+    uint32_t adrp = cursor_u32(&in);
+    if (adrp == 0xd503245f) { /* bti c */
+        adrp = cursor_u32(&in);
+        address += sizeof adrp;
+    }
+    uint32_t load = cursor_u32(&in);
     if ((adrp & 0x9f00001f) != 0x90000010 || (load & 0xffc003ff) != 0xf9400211)
         return 0; /* not "adrp x16, page; ldr x17, [x16, offset]" */
     uint32_t pages = (adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3);
     int64_t distance = (int64_t)(int32_t)(pages << 11) * 2;
     return (address & ~UINT64_C(0xfff)) + (uint64_t)distance + (uint64_t)(load >> 10 & 0xfff) * 8;
+}
+
+uint64_t plt_slot(const elf_file *file, uint64_t start)
+{
+    Elf64_Shdr section = elf_section(file, elf_section_around(file, start));
+    bytes code = bytes_slice(elf_section_content(file, &section), start - section.sh_addr,
+                             section.sh_entsize == 8 ? 8 : 16);
+    if (file->machine == EM_X86_64 || file->machine == EM_386)
+        return x86_slot(file, code, start);
+    return file->machine == EM_AARCH64 ? aarch64_slot(code, start) : 0;
 }
 
 static uint32_t symbol_of_slot(const elf_file *file, uint64_t slot)
@@ -75,13 +90,8 @@ found_symbol plt_symbol_at(const symbol_table *dynamic_symbols, uint64_t address
     if (strncmp(elf_section_name(file, &section), ".plt", strlen(".plt")) != 0)
         return (found_symbol){0};
     uint64_t size = section.sh_entsize == 8 ? 8 : 16;
-    uint64_t start = address - (address - section.sh_addr) % size, slot = 0;
-    bytes code = bytes_slice(elf_section_content(file, &section), start - section.sh_addr, size);
-    if (file->machine == EM_X86_64 || file->machine == EM_386)
-        slot = x86_slot(file, code, start);
-    else if (file->machine == EM_AARCH64)
-        slot = aarch64_slot(code, start);
-    size_t number = symbol_of_slot(file, slot);
+    uint64_t start = address - (address - section.sh_addr) % size;
+    size_t number = symbol_of_slot(file, plt_slot(file, start));
     Elf64_Sym symbol = symbol_numbered(dynamic_symbols, number);
     const char *name = number ? symbol_name(dynamic_symbols, &symbol) : NULL;
     return name ? (found_symbol){name, start, dynamic_symbols, number} : (found_symbol){0};

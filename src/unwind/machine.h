@@ -65,6 +65,9 @@ static inline uint64_t plain_return_address(space *process, uint64_t address)
     return cpu->strip_signature ? cpu->strip_signature(process, address) : address;
 }
 
+/* For an EM_... number and a word size; NULL if cairn does not know that processor. */
+const machine *machine_for(uint16_t elf_machine, bool is_64_bit);
+
 static inline bool register_is_known(const registers *frame, uint64_t number)
 {
     return number < MAX_REGISTERS && (frame->known >> number & 1);

@@ -2,7 +2,7 @@
 # Holds `cairn resolve -e` against binutils and LLVM, on files from Debian's packages.
 
 PYTHON=/usr/bin/python3.11d
-LIBSTDCXX=$(realpath "/usr/lib/$(gcc -print-multiarch)/debug/libstdc++.so.6")
+LIBSTDCXX=$(realpath -m "/usr/lib/$(gcc -print-multiarch)/debug/libstdc++.so.6")
 LIBC=$(realpath "$(gcc -print-file-name=libc.so.6)")
 
 build_id_of() {

@@ -8,6 +8,7 @@
 #   ROWS            each a compiler, a level and flags, that scenarios are built with
 #   MULTIARCH       its folder under lib/
 #   LIBRARY_FLAGS   for the libraries
+#   PACKAGES        Debian's, of its ARCHITECTURE, that are unpacked in FOLDER/packages; optional
 #   make_stand_ins  names the tools
 set -euo pipefail
 
@@ -35,7 +36,11 @@ ln -sf ../host/bin/cairn "$folder/bin"
 [[ " $TAGS " != *' qemu '* ]] ||
     gcc -O2 -Wall -D_GNU_SOURCE -shared -fPIC "$here/exec_in_qemu.c" -o "$folder/exec_in_qemu.so"
 
+[[ ! ${ARCHITECTURE-} ]] ||
+    "$here/../../scripts/unpack-packages.sh" "$ARCHITECTURE" "$folder/packages" "${PACKAGES[@]}"
+
 cmake -S "$here/../.." -B "$folder" -G Ninja --log-level=WARNING --no-warn-unused-cli \
     --toolchain "$here/../../cmake/toolchains/$platform.cmake" -DCMAKE_C_FLAGS="${LIBRARY_FLAGS-}" \
+    -DCAIRN_PACKAGES="$folder/packages" \
     -DCAIRN_COMMAND=OFF -DCAIRN_TESTS=ON -DCAIRN_TEST_PLATFORM="$platform" "${@:4}"
 cmake --build "$folder" -j "${JOBS:-$(nproc)}"

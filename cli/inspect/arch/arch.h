@@ -6,10 +6,7 @@
 /* Room for any processor's NT_PRSTATUS register set, and for its vector registers. */
 enum { MAX_REGISTER_SET_SIZE = 512, MAX_VECTOR_STATE_SIZE = 4096 };
 
-/* For an EM_... number and a word size; NULL if cairn does not know that processor. */
-const machine *machine_for(uint16_t elf_machine, bool is_64_bit);
-
-/* For a live thread, whose set's size tells the mode that it runs in. */
+/* For a live thread, whose set's size tells the mode that it runs in. NULL for an unknown one. */
 const machine *machine_of_register_set(size_t size);
 
 /* Fills in the thread's machine, registers, thread pointer and futex call. False if the set is too
@@ -20,7 +17,9 @@ bool decode_register_set(const machine *cpu, bytes set, stopped_thread *thread);
 enum { SLEEPER_WORDS = 9 };
 void decode_sleeper(const machine *cpu, const uint64_t *words, stopped_thread *thread);
 
-/* If a system call has just failed with EINTR, gives it this result instead, and returns true. */
+/* If a system call has just failed with EINTR, gives it this result instead, and returns true.
+ * Never on AArch64, whose kernel has by then forgotten the call, and settled whether to restart it
+ * (do_signal in arch/arm64/kernel/signal.c). */
 bool replace_interruption(const machine *cpu, uint8_t *set, int64_t result);
 
 /* Whether it is one of the forms of epoll_wait whose fourth argument is in milliseconds. */

@@ -53,7 +53,8 @@ bool end_interrupted_call(int id, int64_t result)
 {
     uint8_t set[MAX_REGISTER_SET_SIZE];
     size_t size = read_set(id, NT_PRSTATUS, set, sizeof set);
-    return size && replace_interruption(machine_of_register_set(size), set, result) &&
+    const machine *cpu = machine_of_register_set(size);
+    return cpu && replace_interruption(cpu, set, result) &&
            ptrace(PTRACE_SETREGSET, id, (uintptr_t)NT_PRSTATUS, &(struct iovec){set, size}) == 0;
 }
 
@@ -100,7 +101,10 @@ bool read_registers(stopped_thread *thread, arena *memory)
 {
     uint8_t set[MAX_REGISTER_SET_SIZE];
     size_t size = read_set(thread->id, NT_PRSTATUS, set, sizeof set);
-    if (!decode_register_set(machine_of_register_set(size), (bytes){set, size}, thread))
+    const machine *cpu = machine_of_register_set(size);
+    if (size && !cpu)
+        fail("thread %d runs code for a processor that cairn does not know", thread->id);
+    if (!cpu || !decode_register_set(cpu, (bytes){set, size}, thread))
         return false;
     if (memory)
         read_further_sets(thread, memory);

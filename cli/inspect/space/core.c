@@ -4,13 +4,14 @@
 #include "elf/elf.h"
 #include "inspect/arch/arch.h"
 #include "inspect/space/core_notes.h"
+#include "inspect/space/loaded_files.h"
 #include "inspect/space/module_file.h"
 #include "io/message.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-static const dumped_range *range_at(const core_file *core, uint64_t address)
+const dumped_range *range_at(const core_file *core, uint64_t address)
 {
     const dumped_range *found = LIST_LAST_UP_TO(core->ranges, address);
     return found && address < found->end ? found : NULL;
@@ -122,6 +123,8 @@ static void complete_regions(core_file *core, uint64_t vdso)
 {
     foreign_space *foreign = &core->foreign;
     LIST_SORT_BY_KEY(core->ranges);
+    if (!foreign->regions.count)
+        add_loaded_files(core);
     const dumped_range *range = vdso ? range_at(core, vdso) : NULL;
     if (range)
         LIST_ADD(foreign->regions,

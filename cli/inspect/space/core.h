@@ -15,8 +15,8 @@ typedef struct core_file {
     bool borrows_headers;
     thread_list threads;
     int pid;
-    uint64_t entry; /* of the program */
-    fault cause;    /* of the first thread, as far as a siginfo_t tells; all zero if it had none */
+    uint64_t entry, path_address; /* of the program */
+    fault cause; /* of the first thread, as far as a siginfo_t tells; all zero if it had none */
 } core_file;
 
 /* Ends the command if the file is no core, or holds no thread. It must not be moved. */
@@ -29,3 +29,6 @@ typedef struct dumped_range {
     uint64_t offset, size; /* the rest was not dumped */
     bool is_executable;
 } dumped_range;
+
+/* NULL if the process had nothing there. */
+const dumped_range *range_at(const core_file *core, uint64_t address);

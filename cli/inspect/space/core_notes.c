@@ -45,7 +45,7 @@ static void read_thread(note_reader *reader, bytes content)
         return;
     thread_list *threads = &reader->core->threads;
     if (!threads->count && dumps_core(signal))
-        reader->core->cause = (fault){.signal = signal, .code = SI_KERNEL};
+        reader->core->cause = (fault){.signal = signal, .code = SI_KERNEL, .has_only_signal = true};
     LIST_ADD(*threads, thread);
     reader->thread = &threads->items[threads->count - 1];
 }
@@ -56,6 +56,7 @@ static void read_signal(note_reader *reader, bytes content)
     cursor in = cursor_at(content, 0);
     if (reader->core->threads.count != 1 || !cause->signal || (int)cursor_u32(&in) != cause->signal)
         return;
+    cause->has_only_signal = false;
     cursor_u32(&in); /* si_errno */
     cause->code = (int)cursor_u32(&in);
     cursor_skip(&in, reader->cpu->word_size - sizeof(int32_t));
@@ -78,6 +79,8 @@ static void read_auxiliary_vector(note_reader *reader, bytes content)
         uint64_t type = read_word(reader, &in), value = read_word(reader, &in);
         if (type == AT_SYSINFO_EHDR)
             reader->vdso = value;
+        if (type == AT_EXECFN)
+            reader->core->path_address = value;
         if (type == AT_ENTRY)
             reader->core->entry = value;
     }

@@ -1,6 +1,6 @@
 #include "show/arch/convention.h"
 
-#include "values/arch/x86.h"
+#include "values/arch/registers.h"
 
 #include <sys/param.h>
 #include <sys/ptrace.h>

@@ -16,7 +16,7 @@ static struct {
     __typeof__(ZydisDecoderDecodeFull) *decode;
 } zydis;
 
-static void load_zydis(void)
+void require_decoder(void)
 {
     void *library = dlopen(ZYDIS_SONAME, RTLD_LAZY);
     if (!library || !(zydis.init = dlsym(library, "ZydisDecoderInit")) ||
@@ -169,8 +169,6 @@ static operation operation_of(const ZydisDecodedInstruction *full, const ZydisDe
 
 bool decode_instruction(const machine *cpu, bytes code, uint64_t address, instruction *decoded)
 {
-    if (!zydis.decode)
-        load_zydis();
     ZydisDecoder decoder;
     ZydisDecodedInstruction full;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -189,11 +187,21 @@ bool decode_instruction(const machine *cpu, bytes code, uint64_t address, instru
 
 #else
 
+void require_decoder(void)
+{
+#ifdef __x86_64__
+    fail("this cairn cannot step through programs, as it was built without Zydis 4: install it "
+         "(on Debian: libzydis-dev), then run cmake and build again");
+#else
+    fail("show runs only on x86-64, as it must understand each instruction; cairn record and cairn "
+         "tree show a run's calls on this processor too");
+#endif
+}
+
 bool decode_instruction(const machine *cpu, bytes code, uint64_t address, instruction *decoded)
 {
     (void)cpu, (void)code, (void)address, (void)decoded;
-    fail("this cairn cannot step through programs, as it was built without Zydis 4: install it "
-         "(on Debian: libzydis-dev), then run cmake and build again");
+    return false;
 }
 
 #endif

@@ -64,7 +64,10 @@ typedef struct instruction {
     machine_operand operands[MAX_OPERANDS]; /* destination first, hidden ones too; no flags */
 } instruction;
 
-/* Ends the command if Zydis is not installed. False if the bytes are no instruction. */
+/* Comes first. Ends the command if Zydis is not installed, or this is another processor. */
+void require_decoder(void);
+
+/* False if the bytes are no instruction. */
 bool decode_instruction(const machine *cpu, bytes code, uint64_t address, instruction *decoded);
 
 /* Where a call, jump or branch leads, or 0 if that is not in the instruction. */

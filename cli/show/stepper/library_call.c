@@ -5,7 +5,7 @@
 #include "show/libc/scan_format.h"
 #include "show/stepper/objects.h"
 #include "symbols/names.h"
-#include "values/arch/x86.h"
+#include "values/arch/branches.h"
 
 #include <stdlib.h>
 #include <sys/param.h>

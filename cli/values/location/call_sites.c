@@ -1,6 +1,6 @@
 #include "values/location/call_sites.h"
 
-#include "values/arch/x86.h"
+#include "values/arch/branches.h"
 #include "values/location/evaluation.h"
 
 /* In a cache, which cannot hold 0. */

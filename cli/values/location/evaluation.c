@@ -1,7 +1,7 @@
 #include "values/location/evaluation.h"
 
 #include "dwarf/expression.h"
-#include "values/arch/x86.h"
+#include "values/arch/registers.h"
 #include "values/location/call_sites.h"
 #include "values/location/frame_registers.h"
 #include "values/location/slots.h"

@@ -1,17 +1,18 @@
 #include "values/location/frame_registers.h"
 
-#include "values/arch/x86.h"
+#include "values/arch/registers.h"
 #include "values/location/call_sites.h"
 
 static bytes content_in(const frame_view *frame, size_t index, uint64_t number)
 {
     const machine *cpu = frame->reader->process->machine;
     const registers *known = &frame->stack->frames[index].registers;
-    if (register_is_known(known, number))
-        return (bytes){(const uint8_t *)&known->values[number], cpu->word_size};
-    /* The unwinder follows no floating-point or vector register. */
     bytes state = index == 0 ? frame->stack->vector_state : (bytes){0};
-    return vector_register(cpu, state, number, frame->memory);
+    bytes vector = vector_register(cpu, state, number, frame->memory);
+    uint64_t column = register_column(cpu, number);
+    if (vector.size || !register_is_known(known, column))
+        return vector;
+    return (bytes){(const uint8_t *)&known->values[column], cpu->word_size};
 }
 
 /* Unlike the profiler's and the loader's routines, whose calls gcc does not count as calls. */

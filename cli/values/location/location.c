@@ -1,4 +1,4 @@
-#include "values/arch/x86.h"
+#include "values/arch/registers.h"
 #include "values/entries/scope.h"
 #include "values/location/evaluation.h"
 #include "values/location/frame_registers.h"

@@ -1,5 +1,6 @@
 #include "values/text/scalar_text.h"
 
+#include "values/arch/registers.h"
 #include "values/text/string_text.h"
 
 #include <stdio.h>
@@ -7,7 +8,7 @@
 
 /* glibc declares this only for compilers that call the type _Float128. */
 extern int format_quad(char *text, size_t size, const char *format,
-                       __float128 number) __asm__("strfromf128");
+                       quad_float number) __asm__("strfromf128");
 
 void write_absence(writer *out, value_state state)
 {
@@ -82,7 +83,7 @@ static void write_float(writer *out, const value_type *type, wide_number bits)
         float single;
         double twice;
         long double x87;
-        __float128 quad;
+        quad_float quad;
     } number = {bits};
     char text[64] = "<unknown>";
     if (type->is_x87)

@@ -1,4 +1,6 @@
 #include "values/types/type_reading.h"
+
+#include "values/arch/registers.h"
 #include "values/types/type_name.h"
 
 enum { MAX_TYPE_DEPTH = 100, MAX_DIMENSIONS = 32 };
@@ -62,8 +64,10 @@ static value_type read_base(type_context context, Dwarf_Die *die)
     type = named_like(context, type, die);
     /* Only its name tells a 16-byte long double from a __float128. */
     bool is_long = type.size > (type.kind == TYPE_COMPLEX ? 16 : 8);
-    type.is_x87 = is_long && type.kind != TYPE_INTEGER && !strstr(type.name, "128");
-    if (die_number(die, DW_AT_endianity, DW_END_default) == DW_END_big)
+    type.is_x87 = is_long && type.kind != TYPE_INTEGER && !strstr(type.name, "128") &&
+                  has_x87(context.reader->process->machine);
+    if (die_number(die, DW_AT_endianity, DW_END_default) == DW_END_big ||
+        (type.is_x87 && !CAN_READ_X87))
         type.kind = TYPE_UNKNOWN;
     return type;
 }

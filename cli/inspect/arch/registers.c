@@ -1,15 +1,17 @@
 #include "inspect/arch/arch.h"
 
 #include "base/cursor.h"
+#include "unwind/arch/aarch64.h"
 #include "unwind/arch/x86.h"
 
 #include <errno.h>
 #include <linux/audit.h>
 
-enum { ARGUMENT_COUNT = 6, RESULT_REGISTER = 0, SYSTEM_CALL_SIZE = 2, SELECTOR_INDEX_SHIFT = 3 };
+enum { ARGUMENT_COUNT = 6, RESULT_REGISTER = 0, X86_CALL_SIZE = 2, SELECTOR_INDEX_SHIFT = 3 };
 
 /* Places are in words, within the kernel's struct user_regs_struct. */
 typedef struct register_layout {
+    const machine *cpu;
     size_t word_count;
     uint8_t places[MAX_REGISTERS];       /* by DWARF number */
     uint8_t call_number, thread_pointer; /* for 32 bits, the selector in %gs */
@@ -21,6 +23,7 @@ typedef struct register_layout {
 } register_layout;
 
 static const register_layout layout_64 = {
+    .cpu = &x86_64_machine,
     .word_count = 27,
     .places = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16},
     .call_number = 15,
@@ -36,6 +39,7 @@ static const register_layout layout_64 = {
 };
 
 static const register_layout layout_32 = {
+    .cpu = &i386_machine,
     .word_count = 17,
     .places = {6, 1, 2, 0, 15, 5, 3, 4, 12},
     .call_number = 11,
@@ -50,20 +54,39 @@ static const register_layout layout_32 = {
     .further_sets = {NT_X86_XSTATE, NT_PRXFPREG, NT_386_TLS},
 };
 
+/* A thread that sleeps in a call is shown as about to make it again, with its number in x8. */
+static const register_layout layout_aarch64 = {
+    .cpu = &aarch64_machine,
+    .word_count = 34,
+    .places = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
+               17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32},
+    .call_number = 8,
+    .arguments = {0, 1, 2, 3, 4, 5},
+    .calls = {.restart = 128, .futex = 98, .futex_time64 = 98},
+    .further_sets = {NT_FPREGSET, NT_ARM_TLS, NT_ARM_PAC_MASK},
+};
+
+static const register_layout *const layouts[] = {&layout_64, &layout_32, &layout_aarch64};
+
 static const register_layout *layout_of(const machine *cpu)
 {
-    return cpu->elf_machine == EM_386 ? &layout_32 : &layout_64;
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(layouts) && layouts[i]->cpu->elf_machine != cpu->elf_machine)
+        i++;
+    return layouts[i];
 }
 
-const machine *machine_for(uint16_t elf_machine, bool is_64_bit)
+static bool is_x86(const machine *cpu)
 {
-    const machine *cpu = is_64_bit ? &x86_64_machine : &i386_machine;
-    return cpu->elf_machine == elf_machine ? cpu : NULL;
+    return cpu->elf_machine != EM_AARCH64;
 }
 
 const machine *machine_of_register_set(size_t size)
 {
-    return size == layout_32.word_count * i386_machine.word_size ? &i386_machine : &x86_64_machine;
+    for (size_t i = 0; i < COUNT_OF(layouts); i++)
+        if (size == layouts[i]->word_count * layouts[i]->cpu->word_size)
+            return layouts[i]->cpu;
+    return NULL;
 }
 
 static uint64_t word_at(const machine *cpu, bytes set, size_t place)
@@ -93,8 +116,22 @@ static bool was_interrupted(const machine *cpu, bytes set)
     const register_layout *layout = layout_of(cpu);
     int32_t number = (int32_t)word_at(cpu, set, layout->call_number);
     uint64_t failure = layout == &layout_32 ? (uint32_t)-EINTR : (uint64_t)-EINTR;
-    return number >= 0 && (uint32_t)number != layout->calls.close &&
+    return is_x86(cpu) && number >= 0 && (uint32_t)number != layout->calls.close &&
            word_at(cpu, set, layout->places[RESULT_REGISTER]) == failure;
+}
+
+static void decode_x86_state(const machine *cpu, bytes set, stopped_thread *thread)
+{
+    const register_layout *layout = layout_of(cpu);
+    uint64_t pointer = word_at(cpu, set, layout->thread_pointer);
+    if (layout == &layout_32)
+        thread->thread_area = (uint16_t)pointer >> SELECTOR_INDEX_SHIFT;
+    else
+        thread->thread_pointer = pointer;
+    if ((int32_t)word_at(cpu, set, layout->call_number) >= 0)
+        thread->before_call = thread->registers.pc - X86_CALL_SIZE - 1;
+    thread->has_returned_zero = thread->registers.values[RESULT_REGISTER] == 0;
+    thread->was_interrupted = was_interrupted(cpu, set);
 }
 
 bool decode_register_set(const machine *cpu, bytes set, stopped_thread *thread)
@@ -103,18 +140,11 @@ bool decode_register_set(const machine *cpu, bytes set, stopped_thread *thread)
     if (set.size < layout->word_count * cpu->word_size)
         return false;
     thread->machine = cpu;
-    for (unsigned number = 0; number < cpu->register_count; number++)
+    for (unsigned number = 0; number <= cpu->return_register; number++)
         register_set(&thread->registers, number, word_at(cpu, set, layout->places[number]));
     thread->registers.pc = thread->registers.values[cpu->return_register];
-    uint64_t pointer = word_at(cpu, set, layout->thread_pointer);
-    if (layout == &layout_32)
-        thread->thread_area = (uint16_t)pointer >> SELECTOR_INDEX_SHIFT;
-    else
-        thread->thread_pointer = pointer;
-    if ((int32_t)word_at(cpu, set, layout->call_number) >= 0)
-        thread->before_call = thread->registers.pc - SYSTEM_CALL_SIZE - 1;
-    thread->has_returned_zero = thread->registers.values[RESULT_REGISTER] == 0;
-    thread->was_interrupted = was_interrupted(cpu, set);
+    if (is_x86(cpu))
+        decode_x86_state(cpu, set, thread);
     note_futex_call(thread, (uint32_t)word_at(cpu, set, layout->call_number));
     return true;
 }
@@ -128,7 +158,7 @@ void decode_sleeper(const machine *cpu, const uint64_t *words, stopped_thread *t
     register_set(&thread->registers, cpu->sp, words[SLEEPER_WORDS - 2]);
     register_set(&thread->registers, cpu->return_register, words[SLEEPER_WORDS - 1]);
     thread->registers.pc = words[SLEEPER_WORDS - 1];
-    thread->before_call = is_in_call ? thread->registers.pc - SYSTEM_CALL_SIZE - 1 : 0;
+    thread->before_call = is_in_call && is_x86(cpu) ? thread->registers.pc - X86_CALL_SIZE - 1 : 0;
 }
 
 bool replace_interruption(const machine *cpu, uint8_t *set, int64_t result)
@@ -161,10 +191,28 @@ static void decode_thread_areas(bytes set, stopped_thread *thread)
     }
 }
 
+/* The low halves of v8 to v15, from a struct user_fpsimd_state. */
+static void decode_preserved_floats(bytes set, stopped_thread *thread)
+{
+    enum { VECTOR_SIZE = 16, FIRST_PRESERVED = 8 };
+    cursor in = cursor_at(set, FIRST_PRESERVED * VECTOR_SIZE);
+    for (unsigned column = FIRST_FLOAT_COLUMN; column < MAX_REGISTERS; column++, cursor_u64(&in)) {
+        uint64_t low = cursor_u64(&in);
+        if (!in.failed)
+            register_set(&thread->registers, column, low);
+    }
+}
+
 void decode_further_set(uint32_t type, bytes set, stopped_thread *thread)
 {
+    if (type == NT_FPREGSET && !is_x86(thread->machine))
+        decode_preserved_floats(set, thread);
     if (type == NT_386_TLS)
         decode_thread_areas(set, thread);
+    else if (type == NT_ARM_TLS)
+        thread->thread_pointer = word_at(thread->machine, set, 0);
+    else if (type == NT_ARM_PAC_MASK) /* for data, then for instructions */
+        thread->signature_mask = word_at(thread->machine, set, 1);
     else if (set.size > thread->vector_state.size)
         thread->vector_state = set;
 }

@@ -1,8 +1,25 @@
-/* What values need to know of x86-64 and 32-bit x86: the System V ABIs' register numbers and layout
- * of thread-local data, and the instructions that call and jump. */
+/* What values need to know of each processor's ABI: its register numbers, its floating-point
+ * formats and its layout of thread-local data. */
 #pragma once
 
 #include "unwind/machine.h"
+
+#include <float.h>
+
+/* x87 numbers are read as this machine's long double, and so only where that is one. */
+enum { CAN_READ_X87 = LDBL_MANT_DIG == 64 };
+
+#ifdef __aarch64__
+typedef long double quad_float;
+#else
+typedef __float128 quad_float;
+#endif
+
+/* Whether its long double is the x87's, and not a quad_float. */
+bool has_x87(const machine *cpu);
+
+/* Where `registers` holds a register, or its preserved half; MAX_REGISTERS if nowhere. */
+uint64_t register_column(const machine *cpu, uint64_t number);
 
 /* A floating-point or vector register, from a walked_stack's `vector_state`. Empty if unknown. */
 bytes vector_register(const machine *cpu, bytes state, uint64_t number, arena *memory);
@@ -16,9 +33,3 @@ bool is_scratch_register(const machine *cpu, uint64_t number);
 
 /* Where a module's thread-local variables begin. Known only for the program itself. */
 bool thread_local_block(module *loaded, uint64_t thread_pointer, uint64_t *start);
-
-/* These give 0 unless the instruction says where it leads. They follow it through the PLT. */
-uint64_t call_target_before(module *loaded, uint64_t end);
-uint64_t jump_target_before(module *loaded, uint64_t end);
-/* Stores where the instruction ends, if the target is known. */
-uint64_t jump_target_at(module *loaded, uint64_t start, uint64_t *end);
