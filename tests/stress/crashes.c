@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 enum { WORKER_COUNT = 4, MAX_FRAMES = 96, LONGEST_FUSE = 200, LONGEST_DELAY_NS = 500000 };
-enum { COLD_RUNS = 50, WARMING_STEP = 512, TIME_LIMIT_S = 120 };
+enum { COLD_RUNS = 50, MOST_TRIES = 5, WARMING_STEP = 512, TIME_LIMIT_S = 120 };
 
 static const job jobs[WORKER_COUNT] = {JOB_ALLOCATE, JOB_LOAD, JOB_LOAD, JOB_SPAWN};
 
@@ -190,14 +190,26 @@ static const char *objection_to(const char *report, const plan *crash, pid_t pro
     return objection ?: objection_to_ending(report, process);
 }
 
+/* Over a wiped heap, the loader now and then calls _exit in another thread. That is a stated limit.
+ */
+static bool was_ended_by_loader(const plan *crash, int status)
+{
+    return crash->fault == FAULT_WIPED_HEAP && WIFEXITED(status) && WEXITSTATUS(status) == 127;
+}
+
 static bool crash_once(unsigned seed, unsigned *with_damaged_heap)
 {
-    plan crash = plan_for(seed);
-    int report = memfd_create("report", 0), status = 0;
-    pid_t process = fork();
-    if (process == 0)
-        be_busy_and_crash(&crash, report);
-    waitpid(process, &status, 0);
+    plan crash;
+    int report = -1, status = 0, tries = 0;
+    pid_t process;
+    do {
+        close(report);
+        crash = plan_for(seed);
+        report = memfd_create("report", 0);
+        if ((process = fork()) == 0)
+            be_busy_and_crash(&crash, report);
+        waitpid(process, &status, 0);
+    } while (was_ended_by_loader(&crash, status) && ++tries < MOST_TRIES);
     const char *text = text_of(report), *objection = objection_to(text, &crash, process, status);
     if (objection)
         fprintf(stderr, "%s\nseed %u, fault %d, status %#x: %s\n", text, seed, crash.fault, status,

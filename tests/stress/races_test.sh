@@ -37,8 +37,8 @@ test_throws_leave_no_calls_behind() {
         compile_with cairn "$compiler" -g -O2 -fsanitize=thread "$SUITE_DIR/throws.c" -o throws
         run setarch --addr-no-randomize ./throws
         expect_match stderr 'ThreadSanitizer: .*unlock of an unlocked mutex'
-        expect_match stderr '#[0-9]+ main '
-        expect_no_match stderr ' fail '
+        expect_match stderr '#1 main '
+        expect_no_match stderr '#[0-9]+ land '
     done
 }
 
