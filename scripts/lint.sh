@@ -30,10 +30,12 @@ done
 # The analyser's time goes into a few functions with endless paths; this bounds it for each.
 tidy=(clang-tidy --quiet "--extra-arg="{-w,-fno-caret-diagnostics}
     "--extra-arg="{-Xclang,-analyzer-config,-Xclang,max-nodes=20000})
-# For the programs that scripts compile. libbacktrace's header is among gcc's own.
+# For the programs that scripts compile. libbacktrace's header is among gcc's own, whose
+# stdatomic.h clang cannot read.
 mkdir -p "$build/lint"
+ln -sf "$(gcc -print-file-name=include)"/backtrace{,-supported}.h "$build/lint"
 printf '%s\n' -D_GNU_SOURCE -fexceptions -I"$PWD"/{include,src,cli,bench/harness} \
-    -idirafter "$(gcc -print-file-name=include)" >"$build/lint/compile_flags.txt"
+    -idirafter "$(realpath "$build")/lint" >"$build/lint/compile_flags.txt"
 
 result=0
 # on_each LIST_NAME BATCH_SIZE COMMAND...

@@ -232,6 +232,11 @@ static void write_memory_fault(writer *out, const fault *event, crash_cause *cau
     }
 }
 
+static bool is_misaligned_jump(const fault *event)
+{
+    return event->signal == SIGBUS && event->code == BUS_ADRALN && action_of(event) == ACTION_FETCH;
+}
+
 crash_cause cause_of(const fault *event)
 {
     crash_cause cause = {0};
@@ -246,10 +251,7 @@ crash_cause cause_of(const fault *event)
         write_string(&out, halt_reason(event));
     else if (event->signal == SIGILL && action_of(event) == ACTION_RETURN)
         write_string(&out, overwritten_return);
-    else if (event->signal == SIGBUS && event->code == BUS_ADRALN &&
-             action_of(event) == ACTION_FETCH)
-        write_memory_fault(&out, event, &cause);
-    else if (coded_reason(event))
+    else if (coded_reason(event) && !is_misaligned_jump(event))
         write_string(&out, coded_reason(event));
     else if (event->signal == SIGSEGV || event->signal == SIGBUS)
         write_memory_fault(&out, event, &cause);
