@@ -157,7 +157,7 @@ static void correct_rules(space *process, arrival *frame)
     frame_rules *rules = &frame->rules;
     frame_address at = frame->where.address;
     if (cpu->correct_row && rules->result == TABLE_FOUND && !at.is_signal_frame &&
-        rules->entry.return_register == (cpu->link_register ?: cpu->return_register) &&
+        rules->entry.return_register == (uint8_t)(cpu->link_register ?: cpu->return_register) &&
         !ends_the_stack(rules))
         cpu->correct_row(process, frame->where.module->bias + rules->entry.start, at.value,
                          at.is_exact, &rules->row);

@@ -1,5 +1,5 @@
 /* C++ names have their namespace and class, inlined or not, from debug data or from symbols. */
-// skip(aarch64 i386): libiberty is installed for this machine alone
+// skip(i386): libiberty is installed for this machine alone
 // skip(musl): musl-tools has no C++ library
 // after: strip --strip-debug -o named program
 // never: _Z

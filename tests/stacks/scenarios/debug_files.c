@@ -7,9 +7,9 @@
 // run: hidden/program
 // run: links/program
 // run: compressed/program
-// skip(aarch64 i386): libdeflate is installed for this machine alone
+// skip(i386): libdeflate is installed for this machine alone
 // run: gnu_compressed/program
-// skip(aarch64 i386): libdeflate is installed for this machine alone
+// skip(i386): libdeflate is installed for this machine alone
 // run: CAIRN_DEBUG_PATH=$PWD/absent:$PWD/store ./stripped
 #include "parts/chain.h"
 

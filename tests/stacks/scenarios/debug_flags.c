@@ -8,7 +8,7 @@
 // variant: -gdwarf-4 -gdwarf64
 // variant: -gdwarf-5 -gdwarf64
 // variant: -gdwarf-5 -ffunction-sections -gz=zlib
-// skip(aarch64 i386): libdeflate is installed for this machine alone
+// skip(i386): libdeflate is installed for this machine alone
 // variant: -gdwarf-4 -ffunction-sections -fdebug-types-section
 // never: ^incomplete
 // frames: inner < [middle] < outer < main

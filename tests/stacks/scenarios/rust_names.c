@@ -1,5 +1,5 @@
 /* Rust names, in both of its manglings, have their module and type and no hash. */
-// skip(aarch64 i386): libiberty and Rust are installed for this machine alone
+// skip(aarch64 i386): Rust is installed for x86-64 alone
 // sources: parts/shop.rs
 // compilers: gcc
 // before: rust=(rustc -g -Copt-level=2 -Cpanic=abort --crate-type=lib --emit=obj)

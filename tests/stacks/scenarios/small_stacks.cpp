@@ -5,9 +5,9 @@
 // flags: -Wl,-z,now
 // variant:
 // variant: -fno-exceptions -fno-asynchronous-unwind-tables -fno-unwind-tables -gz
-// skip(cross): libdeflate is installed for this machine alone
-// frames(!cross): print < ... < shop::basket<int>::add@*
-// frames(cross): *print*@print < ... < *basket*add*@*
+// skip(i386): libdeflate is installed for this machine alone
+// frames(!i386): print < ... < shop::basket<int>::add@*
+// frames(i386): *print*@print < ... < *basket*add*@*
 // run: ./program signal
 // run: ./program thread
 #include "scenario.h"

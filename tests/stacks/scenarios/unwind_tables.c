@@ -4,7 +4,7 @@
 // variant: -Wl,--no-eh-frame-hdr -static
 // variant: -fno-exceptions -fno-asynchronous-unwind-tables -fno-unwind-tables
 // variant: -fno-exceptions -fno-asynchronous-unwind-tables -fno-unwind-tables -gz
-// skip(aarch64 i386): libdeflate is installed for this machine alone
+// skip(i386): libdeflate is installed for this machine alone
 // never: ^incomplete
 // frames: inner < [middle] < outer < main < ... < _start@* < END
 #include "parts/chain.h"
