@@ -1,9 +1,9 @@
 /* libcairn-crash: turns crash reports on at start-up, and wraps the few functions of the C library
  * that would otherwise lose one. It is one file, so that a static link takes all of it or none. */
+#include "base/interpose.h"
 #include "crash/hooks.h"
 #include "crash/signals.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -11,41 +11,16 @@
 #include <unistd.h>
 
 /* StaticFlags.cmake has the same list, for --wrap. */
-#define EACH_WRAPPED(DO) \
-    DO(pthread_create)   \
-    DO(thrd_create)      \
-    DO(pthread_sigmask)  \
-    DO(sigprocmask)      \
-    DO(sigaction)        \
-    DO(chroot)           \
-    DO(setuid)           \
-    DO(seteuid)          \
-    DO(setreuid)         \
-    DO(setresuid)
-
-// NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses): the linker's names
-#ifdef CAIRN_STATIC
-#define DECLARE(name) CAIRN_API __typeof__(name) __wrap_##name, __real_##name;
-#define NEXT(name) __real_##name
-#else
-/* Another library's constructor may call a wrapper before ours has run. */
-#define DECLARE(name)                                                        \
-    CAIRN_API __typeof__(name) __wrap_##name;                                \
-    CAIRN_API __typeof__(name) name __attribute__((alias("__wrap_" #name))); \
-    static _Atomic(void *) next_##name;
-#define NEXT(name) ((__typeof__(name) *)find_next(&next_##name, #name))
-
-static void *find_next(_Atomic(void *) *known, const char *name)
-{
-    if (!*known)
-        *known = dlsym(RTLD_NEXT, name);
-    return *known;
-}
-#endif
-#define LOOK_UP(name) (void)NEXT(name);
-#define WRAPPER(name) __wrap_##name
-EACH_WRAPPED(DECLARE)
-// NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses)
+INTERPOSE(int, pthread_create, (pthread_t *, const pthread_attr_t *, void *(*)(void *), void *));
+INTERPOSE(int, thrd_create, (thrd_t *, thrd_start_t, void *));
+INTERPOSE(int, pthread_sigmask, (int, const sigset_t *, sigset_t *));
+REPLACE(int, sigprocmask, (int, const sigset_t *, sigset_t *));
+INTERPOSE(int, sigaction, (int, const struct sigaction *, struct sigaction *));
+INTERPOSE(int, chroot, (const char *));
+INTERPOSE(int, setuid, (uid_t));
+INTERPOSE(int, seteuid, (uid_t));
+INTERPOSE(int, setreuid, (uid_t, uid_t));
+INTERPOSE(int, setresuid, (uid_t, uid_t, uid_t));
 
 #define hooks cairn_crash_hooks_
 
@@ -54,7 +29,7 @@ CAIRN_API const char cairn_crash_anchor = 0;
 static uint64_t really_blocked(void)
 {
     sigset_t mask;
-    NEXT(pthread_sigmask)(SIG_BLOCK, NULL, &mask);
+    REAL(pthread_sigmask)(SIG_BLOCK, NULL, &mask);
     return signal_bits(&mask);
 }
 
@@ -77,7 +52,7 @@ static int change_mask(int how, const sigset_t *set, sigset_t *before)
         set_signal_bits(&real, asked & ~spared);
         *own = (feigned_mask){spared | (how == SIG_SETMASK ? 0 : was.signals & ~asked), 0};
     }
-    int result = NEXT(pthread_sigmask)(how, set ? &real : NULL, before);
+    int result = REAL(pthread_sigmask)(how, set ? &real : NULL, before);
     if (result != 0) {
         *own = was;
         return result;
@@ -90,13 +65,13 @@ static int change_mask(int how, const sigset_t *set, sigset_t *before)
     return 0;
 }
 
-int WRAPPER(pthread_sigmask)(int how, const sigset_t *set, sigset_t *before)
+int __wrap_pthread_sigmask(int how, const sigset_t *set, sigset_t *before)
 {
     return change_mask(how, set, before);
 }
 
 /* Not by the real one: in a static program, musl's would come back to our pthread_sigmask. */
-int WRAPPER(sigprocmask)(int how, const sigset_t *set, sigset_t *before)
+int __wrap_sigprocmask(int how, const sigset_t *set, sigset_t *before)
 {
     int error = change_mask(how, set, before);
     if (error)
@@ -105,11 +80,11 @@ int WRAPPER(sigprocmask)(int how, const sigset_t *set, sigset_t *before)
 }
 
 /* The same for the mask that a handler runs with. */
-int WRAPPER(sigaction)(int signal, const struct sigaction *action, struct sigaction *before)
+int __wrap_sigaction(int signal, const struct sigaction *action, struct sigaction *before)
 {
     static _Atomic uint64_t feigned[NSIG];
     if (signal <= 0 || signal >= NSIG || CRASH_SIGNALS & SIGNAL_BIT(signal))
-        return NEXT(sigaction)(signal, action, before);
+        return REAL(sigaction)(signal, action, before);
     struct sigaction real;
     uint64_t spared = 0;
     if (action) {
@@ -117,7 +92,7 @@ int WRAPPER(sigaction)(int signal, const struct sigaction *action, struct sigact
         spared = hooks.handled_among(signal_bits(&real.sa_mask) & FAULT_SIGNALS);
         set_signal_bits(&real.sa_mask, signal_bits(&real.sa_mask) & ~spared);
     }
-    int result = NEXT(sigaction)(signal, action ? &real : NULL, before);
+    int result = REAL(sigaction)(signal, action ? &real : NULL, before);
     if (result != 0)
         return result;
     uint64_t was_spared = action ? atomic_exchange(&feigned[signal], spared) : feigned[signal];
@@ -180,66 +155,65 @@ static bool has_own_mask(const pthread_attr_t *attributes)
 #endif
 }
 
-int WRAPPER(pthread_create)(pthread_t *thread, const pthread_attr_t *attributes,
-                            void *(*routine)(void *), void *argument)
+int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                          void *(*routine)(void *), void *argument)
 {
     thread_start *start = hooks.signal_stack_new();
     if (!start)
-        return NEXT(pthread_create)(thread, attributes, routine, argument);
+        return REAL(pthread_create)(thread, attributes, routine, argument);
     uint64_t inherited = has_own_mask(attributes) ? 0 : feigned_now().signals;
     *start = (thread_start){{.posix = routine}, argument, inherited};
-    int error = NEXT(pthread_create)(thread, attributes, begin_posix_thread, start);
+    int error = REAL(pthread_create)(thread, attributes, begin_posix_thread, start);
     if (error)
         hooks.signal_stack_free(start);
     return error;
 }
 
-int WRAPPER(thrd_create)(thrd_t *thread, thrd_start_t routine, void *argument)
+int __wrap_thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 {
     thread_start *start = hooks.signal_stack_new();
     if (!start)
-        return NEXT(thrd_create)(thread, routine, argument);
+        return REAL(thrd_create)(thread, routine, argument);
     *start = (thread_start){{.c11 = routine}, argument, feigned_now().signals};
-    int result = NEXT(thrd_create)(thread, begin_c11_thread, start);
+    int result = REAL(thrd_create)(thread, begin_c11_thread, start);
     if (result != thrd_success)
         hooks.signal_stack_free(start);
     return result;
 }
 
-int WRAPPER(chroot)(const char *path)
+int __wrap_chroot(const char *path)
 {
     hooks.secure_files();
-    return NEXT(chroot)(path);
+    return REAL(chroot)(path);
 }
 
-int WRAPPER(setuid)(uid_t user)
+int __wrap_setuid(uid_t user)
 {
     hooks.secure_files();
-    return NEXT(setuid)(user);
+    return REAL(setuid)(user);
 }
 
-int WRAPPER(seteuid)(uid_t effective)
+int __wrap_seteuid(uid_t effective)
 {
     hooks.secure_files();
-    return NEXT(seteuid)(effective);
+    return REAL(seteuid)(effective);
 }
 
-int WRAPPER(setreuid)(uid_t real, uid_t effective)
+int __wrap_setreuid(uid_t real, uid_t effective)
 {
     hooks.secure_files();
-    return NEXT(setreuid)(real, effective);
+    return REAL(setreuid)(real, effective);
 }
 
-int WRAPPER(setresuid)(uid_t real, uid_t effective, uid_t saved)
+int __wrap_setresuid(uid_t real, uid_t effective, uid_t saved)
 {
     hooks.secure_files();
-    return NEXT(setresuid)(real, effective, saved);
+    return REAL(setresuid)(real, effective, saved);
 }
 
 /* The first priority that is not reserved: before a static program's own constructors. */
 __attribute__((constructor(101))) static void start_up(void)
 {
-    EACH_WRAPPED(LOOK_UP) /* now, since dlsym is not signal-safe */
     cairn_crash_install(&(cairn_crash_options){.keep_handlers = true});
     unblock_faults(0);
 }

@@ -1,9 +1,9 @@
 /* Keeps each child in the recording, whatever its platform and the environment that it is given.
  * The exec functions may run after vfork or in a signal handler, so they use only the stack. */
+#include "base/interpose.h"
 #include "base/writer.h"
 #include "channel.h"
 #include "environment.h"
-#include "interpose.h"
 
 #include <fcntl.h>
 #include <paths.h>

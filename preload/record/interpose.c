@@ -1,7 +1,7 @@
 /* The two things that the hooks cannot see for themselves: a jump out of calls that are all inlined
  * into one frame, and a library that is closed. Each call is passed on unchanged. */
 
-#include "interpose.h"
+#include "base/interpose.h"
 #include "notices.h"
 
 #define INTERPOSE_JUMP(name)                           \

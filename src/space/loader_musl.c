@@ -1,6 +1,5 @@
 /* musl has no _dl_find_object, and its dl_iterate_phdr takes a lock. But its list for debuggers
- * only grows, since dlclose does nothing, so we follow that list once and remember what we found.
- */
+ * only grows, since dlclose does nothing, so we follow it once and remember what we found. */
 #include "space/loaded_object.h"
 #include "space/loader.h"
 
@@ -12,7 +11,6 @@
 #include "space/self_memory.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 /* NULL in a static program. */
 extern struct r_debug *_dl_debug_addr __attribute__((weak, visibility("default")));
@@ -31,12 +29,11 @@ static bool has_header_at(const struct link_map *map, uintptr_t address, loaded_
  * elsewhere than at the bias; musl maps such a library without gaps. */
 static void describe(const struct link_map *map, loaded_object *out)
 {
-    uintptr_t page_size = (uintptr_t)getpagesize();
     if (has_header_at(map, map->l_addr, out) ||
-        has_header_at(map, auxiliary_value(AT_PHDR) & -page_size, out))
+        has_header_at(map, page_start(auxiliary_value(AT_PHDR)), out))
         return;
-    for (uintptr_t page = (uintptr_t)map->l_ld & -page_size; self_is_readable(page, 1);
-         page -= page_size)
+    for (uintptr_t page = page_start((uintptr_t)map->l_ld); self_is_readable(page, 1);
+         page -= page_size())
         if (has_header_at(map, page, out))
             return;
     out->found.dlfo_map_end = NULL;

@@ -7,6 +7,7 @@
 #include "elf/elf.h"
 #include "space/maps.h"
 #include "space/self.h"
+#include "space/self_memory.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -65,11 +66,10 @@ static const char *path_of_first_segment(const self_module *loaded, buffer *text
     while (segment->p_type != PT_LOAD)
         segment++;
     uintptr_t start = (uintptr_t)loaded->base.bias + segment->p_vaddr;
-    uintptr_t page_mask = -(uintptr_t)getpagesize();
     char storage[64];
     writer link = writer_to_memory(storage, sizeof storage);
-    write_format(&link, "/proc/self/map_files/%zx-%zx", start & page_mask,
-                 (start + segment->p_filesz + ~page_mask) & page_mask);
+    write_format(&link, "/proc/self/map_files/%zx-%zx", page_start(start),
+                 page_start(start + segment->p_filesz + page_size() - 1));
     return linked_path(writer_text(&link), text);
 }
 

@@ -16,16 +16,6 @@ _Thread_local memory_range known_stack;
 /* Everything at or below this is known to be cut off from known_stack. */
 static _Thread_local uintptr_t foreign_end;
 
-static uintptr_t page_size(void)
-{
-    return (uintptr_t)getpagesize();
-}
-
-static uintptr_t page_start(uintptr_t address)
-{
-    return address & -page_size();
-}
-
 static bool populate(uintptr_t start, size_t size)
 {
     return syscall(SYS_madvise, start, size, MADV_POPULATE_READ) == 0;

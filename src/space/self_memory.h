@@ -3,6 +3,18 @@
 
 #include "base/bytes.h"
 
+#include <unistd.h>
+
+static inline uintptr_t page_size(void)
+{
+    return (uintptr_t)getpagesize();
+}
+
+static inline uintptr_t page_start(uintptr_t address)
+{
+    return address & -page_size();
+}
+
 typedef struct memory_range {
     uintptr_t start, end;
 } memory_range;

@@ -1,5 +1,5 @@
-/* Stands in for a function of the C library. REPLACE declares __wrap_NAME, which takes its calls.
- * INTERPOSE also makes REAL(NAME), the original. */
+/* How the libraries in preload/ stand in for a function of the C library. REPLACE declares
+ * __wrap_NAME, which takes its calls. INTERPOSE also makes REAL(NAME), the original. */
 #pragma once
 
 #include <dlfcn.h>
