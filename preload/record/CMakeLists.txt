@@ -1,7 +1,7 @@
 # libcairn-record. It holds its own copy of the unwinder, whose names libcairn does not export.
 
 add_library(cairn_record_objects OBJECT
-  arch/jump.c hooks.c link.c nesting.c parked.c sites.c thread.c)
+  arch/jump.c hooks.c lane.c link.c nesting.c parked.c sites.c thread.c)
 # The command starts programs with this too.
 add_library(cairn_record_environment OBJECT environment.c platform.c)
 set(hooks $<TARGET_OBJECTS:cairn_record_objects>)

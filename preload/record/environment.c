@@ -150,7 +150,7 @@ static bool preload_from(draft *made, const char *folder, bool is_for_guest)
 /* A static program loads none, but its children may. */
 static void preload_hooks(draft *made, program_start *start, const installation *hooks)
 {
-    char found[PATH_MAX];
+    char found[start->is_searched ? PATH_MAX : 1]; /* a signal stack may be small */
     const char *path = start->is_searched ? find_in_path(start->path, found) : start->path;
     program_kind kind = kind_of_program(path, start->words);
     const char *name = kind.platform.name, *program = kind.guest ?: path;

@@ -3,7 +3,7 @@
  * A signal handler may call a hook while another is half done, and may never return. So a hook
  * marks the lane busy, prepares its event where nobody looks, and commits it with one store. A hook
  * that finds the lane busy leaves it to the interrupted one, and goes on in a new lane from the
- * last commit; see thread.c. */
+ * last commit; see lane.c. */
 #pragma once
 
 #include "events.h"
@@ -29,6 +29,9 @@ typedef struct shadow_frame {
     uint32_t flags;
     uint32_t hidden_bytes; /* of stack, since the last call that is shown */
 } shadow_frame;
+
+/* Aligned so that none straddles a cache line. NULL when memory is exhausted. */
+shadow_frame *allocate_frames(arena *memory, size_t count);
 
 /* The offset of the innermost shadow frame, above the size of the events in the chunk. */
 typedef uint64_t lane_position;

@@ -8,11 +8,9 @@ static void park_frame(const shadow_frame *calls, size_t count)
     uintptr_t cfa = frame_cfa(calls);
     parked_frame *slot = (parked_frame *)cache_get(&parked, cfa);
     if (!slot || slot->capacity < count) {
-        size_t size = sizeof *slot + (count + 1) * sizeof *calls;
-        if (!(slot = arena_alloc(&process_arena, size)))
+        slot = arena_alloc(&process_arena, sizeof *slot);
+        if (!slot || !(slot->calls = allocate_frames(&process_arena, count)))
             return;
-        char *room = (char *)(slot + 1);
-        slot->calls = (shadow_frame *)(room + -(uintptr_t)room % sizeof *calls);
         slot->capacity = count;
         cache_put(&parked, &process_arena, cfa, (uintptr_t)slot);
     }

@@ -24,19 +24,10 @@ static bool contains(bytes content, const char *text)
     return content.size && memmem(content.data, content.size, text, strlen(text));
 }
 
-static bytes loader_of(const elf_file *elf)
-{
-    for (size_t i = 0; i < elf->segment_count; i++) {
-        Elf64_Phdr segment = elf_segment(elf, i);
-        if (segment.p_type == PT_INTERP)
-            return bytes_slice(elf->content, segment.p_offset, segment.p_filesz);
-    }
-    return (bytes){0};
-}
-
 static program_kind kind_of_elf(const elf_file *elf)
 {
-    bytes loader = loader_of(elf);
+    Elf64_Phdr segment = elf_segment_of_type(elf, PT_INTERP);
+    bytes loader = bytes_slice(elf->content, segment.p_offset, segment.p_filesz);
     program_kind kind = {.is_dynamic = loader.size != 0};
     for (size_t i = 0; kind.is_dynamic && i < COUNT_OF(platforms); i++)
         if (platforms[i].machine == elf->machine && platforms[i].is_64_bit == elf->is_64_bit)
@@ -91,14 +82,10 @@ bool needs_preloaded_hooks(const char *path)
 {
     mapped_file file;
     elf_file elf;
-    if (mapped_file_init(&file, path) != 0)
-        return false;
-    Elf64_Shdr section = {0};
-    if (!elf_file_init(&elf, file.content))
-        section = elf_section_named(&elf, ".dynstr");
-    bytes names = bytes_slice(file.content, section.sh_offset, section.sh_size);
-    bool is_needy = contains(names, "__cyg_profile_func_enter") &&
-                    !contains(names, HOOKS_LIBRARY) && !contains(file.content, CHANNEL_VARIABLE);
+    bool is_needy = mapped_file_init(&file, path) == 0 && !elf_file_init(&elf, file.content) &&
+                    elf_has_string(&elf, ".dynstr", "__cyg_profile_func_enter") &&
+                    !elf_has_string(&elf, ".dynstr", HOOKS_LIBRARY) &&
+                    !contains(file.content, CHANNEL_VARIABLE); /* as libcairn-record.a does */
     mapped_file_deinit(&file);
     return is_needy;
 }

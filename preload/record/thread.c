@@ -1,3 +1,4 @@
+/* The slow path's way in and out, and the start and end of threads and processes. */
 #include "thread.h"
 
 #include "base/once.h"
@@ -9,18 +10,17 @@
 #include <signal.h>
 #include <sys/mman.h>
 
-enum { OWN_STACK_SIZE = 128 * 1024, FIRST_FRAMES_SIZE = 16 * 1024 };
+enum { OWN_STACK_SIZE = 128 * 1024 };
 
 _Thread_local lane *current_lane;
 _Thread_local thread *this_thread;
 
 /* These outlast `this_thread`, since destructors may make calls after ours has run. */
-static _Thread_local uint32_t thread_number;
+_Thread_local uint32_t thread_number;
 static _Thread_local int32_t numbered_in; /* that process */
 static _Thread_local bool is_in_slow_path;
 
 static const uint32_t no_room = 0;
-static const site no_site;
 static pthread_key_t end_key;
 static bool has_end_key;
 
@@ -39,118 +39,6 @@ static process_page *new_process_page(void)
     if (made)
         madvise(made, sizeof *made, MADV_WIPEONFORK);
     return made;
-}
-
-static bool open_chunk(thread *self)
-{
-    lane *to = self->lane;
-    lane_position at = position_of(to) >> 32 << 32;
-    if (!chunk_open(&to->chunk, &thread_number)) {
-        to->chunk.head = NULL;
-        return false;
-    }
-    /* A chunk names its own time, as an interrupted hook may have left `ticks` ahead. */
-    if (!to->ticks)
-        to->ticks = lane_clock(to);
-    commit(to, at + (size_t)(put_event(to->chunk.data, EVENT_CLOCK, to->ticks) - to->chunk.data));
-    return true;
-}
-
-static bool grow_frames(thread *self)
-{
-    lane *to = self->lane;
-    size_t size = self->frames_size ? 2 * self->frames_size : FIRST_FRAMES_SIZE;
-    /* The old ones stay, for an interrupted hook to write to. */
-    char *memory =
-        size <= INT32_MAX ? arena_alloc(&self->memory, size + sizeof(shadow_frame)) : NULL;
-    if (!memory)
-        return false;
-    char *frames = memory + -(uintptr_t)memory % sizeof(shadow_frame);
-    if (self->frames_size)
-        memcpy(frames, to->frames, self->frames_size);
-    else
-        *(shadow_frame *)frames = (shadow_frame){.site = &no_site};
-    to->frames = frames;
-    to->deepest = (size / sizeof(shadow_frame) - 1) * ONE_FRAME;
-    self->frames_size = size;
-    return true;
-}
-
-bool make_room(thread *self)
-{
-    lane *to = self->lane;
-    lane_position at = position_of(to);
-    if (at >= to->deepest && !grow_frames(self))
-        return link_give_up("it is out of memory");
-    if (to->chunk.head && (uint32_t)at < CHUNK_LIMIT)
-        return true;
-    if (to->chunk.head)
-        chunk_seal(to->chunk, (uint32_t)at, 0);
-    return open_chunk(self);
-}
-
-bool leave_call(thread *self, event_code code, uint64_t ticks)
-{
-    if (!make_room(self))
-        return false;
-    lane *to = self->lane;
-    lane_position at = position_of(to);
-    uint8_t *start = to->chunk.data + (uint32_t)at, *out = start;
-    if (!(top_frame(to, at)->flags & IS_HIDDEN))
-        out = put_event(out, code, ticks_until(to, ticks));
-    commit(to, at - ONE_FRAME + (size_t)(out - start));
-    return true;
-}
-
-bool release_interrupted_lane(lane *old)
-{
-    bool was_recorded = position_of(old) == old->sealed_position;
-    if (old->chunk.head)
-        old->chunk.head->state &= ~(uint32_t)CHUNK_PINNED;
-    old->busy = old->interrupted = 0;
-    return was_recorded;
-}
-
-/* A handler that left by siglongjmp never comes back, but its lane can be used again only once the
- * stack has been seen to be overwritten. */
-static lane *spare_lane(thread *self, uintptr_t sp_in_use)
-{
-    lane *spare = NULL;
-    for (lane **link = &self->old_lanes, *each; (each = *link);) {
-        uintptr_t sp = each->interrupted;
-        if (sp && (sp == sp_in_use || !self_is_readable(sp - sizeof sp, sizeof sp) ||
-                   hook_return_address(sp) != each->hook_return))
-            release_interrupted_lane(each);
-        if (!spare && !each->busy && !each->interrupted) {
-            spare = each;
-            *link = each->next;
-        } else {
-            link = &each->next;
-        }
-    }
-    return spare ? spare : arena_alloc(&self->memory, sizeof *spare);
-}
-
-/* If the interrupted hook resumes, it writes past the end of a sealed chunk and above the shadow
- * stack, and then tries again. */
-static bool take_over_lane(thread *self, bool owns_chunk)
-{
-    lane *old = self->lane, *fresh = spare_lane(self, old->busy);
-    if (!fresh)
-        return link_give_up("it is out of memory");
-    old->sealed_position = position_of(old);
-    if (owns_chunk && old->chunk.head)
-        chunk_seal(old->chunk, (uint32_t)old->sealed_position, CHUNK_PINNED);
-    *fresh = *old;
-    fresh->busy = 0;
-    fresh->chunk.head = NULL;
-    old->interrupted = old->busy;
-    if (self_is_readable(old->busy - sizeof old->busy, sizeof old->busy))
-        old->hook_return = hook_return_address(old->busy);
-    old->next = self->old_lanes;
-    self->old_lanes = old;
-    self->lane = fresh;
-    return true;
 }
 
 /* If a signal handler forked, the hook that it interrupted resumes in the child too, with its

@@ -23,6 +23,8 @@ typedef struct thread {
 /* NULL sends this thread's hooks down the slow path. */
 extern _Thread_local lane *current_lane;
 extern _Thread_local thread *this_thread;
+/* In the recording; 0 until its first chunk. */
+extern _Thread_local uint32_t thread_number;
 
 /* Calls `work` with signals blocked, on a stack of ours, in a lane that has room, and leaves errno
  * as it was. Does nothing if no recording is being made, or if the recorder itself is the caller,
@@ -44,6 +46,11 @@ static inline size_t depth_of(const thread *self)
 
 /* Ends the innermost call: `code` is EVENT_ABANDON or EVENT_SUSPEND. */
 bool leave_call(thread *self, event_code code, uint64_t ticks);
+
+/* Leaves a busy lane to the hook that was interrupted, and goes on in another. If that hook
+ * resumes, it writes past the end of a sealed chunk and above the shadow stack, and then tries
+ * again. */
+bool take_over_lane(thread *self, bool owns_chunk);
 
 /* For a hook that was interrupted: whether what it committed had reached the recording by then. */
 bool release_interrupted_lane(lane *old);

@@ -130,6 +130,23 @@ Elf64_Shdr elf_section_of_type(const elf_file *file, uint32_t type)
     return (Elf64_Shdr){0};
 }
 
+Elf64_Phdr elf_segment_of_type(const elf_file *file, uint32_t type)
+{
+    for (size_t index = 0; index < file->segment_count; index++) {
+        Elf64_Phdr segment = elf_segment(file, index);
+        if (segment.p_type == type)
+            return segment;
+    }
+    return (Elf64_Phdr){0};
+}
+
+bool elf_has_string(const elf_file *file, const char *table, const char *text)
+{
+    Elf64_Shdr section = elf_section_named(file, table);
+    bytes strings = elf_section_content(file, &section);
+    return strings.size && memmem(strings.data, strings.size, text, strlen(text) + 1);
+}
+
 uint64_t elf_section_address(const elf_file *file, size_t index)
 {
     Elf64_Shdr section = elf_section(file, index);

@@ -29,6 +29,12 @@ Elf64_Shdr elf_section(const elf_file *file, size_t index);
 /* "" if the name cannot be read. */
 const char *elf_section_name(const elf_file *file, const Elf64_Shdr *section);
 
+/* The first of this type. All zero if there is none. */
+Elf64_Phdr elf_segment_of_type(const elf_file *file, uint32_t type);
+
+/* Whether the string table of this name has a string that ends with `text`. */
+bool elf_has_string(const elf_file *file, const char *table, const char *text);
+
 /* The first section of this name or type that has bytes in the file. All zero if there is none. */
 Elf64_Shdr elf_section_named(const elf_file *file, const char *name);
 Elf64_Shdr elf_section_of_type(const elf_file *file, uint32_t type);

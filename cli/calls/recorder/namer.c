@@ -89,12 +89,12 @@ static source_call function_around(const named_module *home, uint64_t address)
     return count && count <= COUNT_OF(calls) ? calls[count - 1] : (source_call){0};
 }
 
-static void note_match(namer *names, const char *pattern)
+static bool has_matched(const namer *names, const char *pattern)
 {
     for (size_t i = 0; i < names->matched.count; i++)
         if (names->matched.items[i] == pattern)
-            return;
-    LIST_ADD(names->matched, pattern);
+            return true;
+    return false;
 }
 
 /* A pattern for a path may also match the part after any slash. */
@@ -107,8 +107,8 @@ static bool matches(namer *names, const string_list *patterns, const char *text,
                    *own = is_path && !strncmp(pattern, "./", 2) ? pattern + 2 : pattern;
         while (rest && !name_matches(own, rest))
             rest = is_path && strchr(rest, '/') ? strchr(rest, '/') + 1 : NULL;
-        if (rest)
-            note_match(names, pattern);
+        if (rest && !has_matched(names, pattern))
+            LIST_ADD(names->matched, pattern);
         is_met |= rest != NULL;
     }
     return is_met;
@@ -210,13 +210,9 @@ void answer_notes(namer *names, channel *shared, recording_file *file)
 
 static void report_unmatched(const namer *names, const string_list *patterns, const char *what)
 {
-    for (size_t i = 0; i < patterns->count; i++) {
-        size_t at = 0;
-        while (at < names->matched.count && names->matched.items[at] != patterns->items[i])
-            at++;
-        if (at == names->matched.count)
+    for (size_t i = 0; i < patterns->count; i++)
+        if (!has_matched(names, patterns->items[i]))
             message("'%s' matches %s that was called", patterns->items[i], what);
-    }
 }
 
 void report_unmatched_patterns(const namer *names)

@@ -18,6 +18,17 @@ enum { PASS_MS = 10 };
 /* How long a process that the program leaves behind has to make its first call. */
 static const double grace_seconds = 1;
 
+static void configure_channel(channel *shared, const record_settings *settings,
+                              const calibration *timing)
+{
+    const name_filters *by = &settings->filters;
+    shared->is_timed = !settings->has_no_time;
+    shared->max_depth = settings->max_depth < UINT32_MAX ? (uint32_t)settings->max_depth : 0;
+    shared->has_name_filters = by->functions.count || by->excluded_functions.count ||
+                               by->files.count || by->excluded_files.count;
+    shared->clock = timing->clock;
+}
+
 static void add_filters(writer *fields, const record_settings *settings)
 {
     const name_filters *by = &settings->filters;
@@ -123,18 +134,13 @@ int record_program(char **words, char **typed, const record_settings *settings)
 {
     static recording_file file;
     static collector sink;
-    const name_filters *by = &settings->filters;
     reserve_standard_descriptors();
     hold_back_signals();
     start_witness();
     recording_file_open(&file, settings->path, settings->max_size);
-    collector_init(&sink, &file, by);
-    sink.shared->is_timed = !settings->has_no_time;
-    sink.shared->max_depth = settings->max_depth < UINT32_MAX ? (uint32_t)settings->max_depth : 0;
-    sink.shared->has_name_filters = by->functions.count || by->excluded_functions.count ||
-                                    by->files.count || by->excluded_files.count;
+    collector_init(&sink, &file, &settings->filters);
     calibration timing = calibrate();
-    sink.shared->clock = timing.clock;
+    configure_channel(sink.shared, settings, &timing);
     describe_run(&file, typed, settings, &timing);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 

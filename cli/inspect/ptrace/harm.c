@@ -24,13 +24,6 @@ static bool has_privileges(const char *program)
            getxattr(program, "security.capability", NULL, 0) > 0;
 }
 
-static bool names_hold(const elf_file *elf, const char *table, const char *name)
-{
-    Elf64_Shdr section = elf_section_named(elf, table);
-    bytes names = elf_section_content(elf, &section);
-    return names.size && memmem(names.data, names.size, name, strlen(name) + 1);
-}
-
 /* Sanitizers start from .preinit_array, which other programs seldom have. */
 static bool has_leak_check(const char *program)
 {
@@ -41,8 +34,8 @@ static bool has_leak_check(const char *program)
         elf_section_of_type(&elf, SHT_PREINIT_ARRAY).sh_size) {
         static const char *const signs[] = {"__asan_init", "__lsan_init", "__lsan_do_leak_check"};
         for (size_t i = 0; i < COUNT_OF(signs) && !has_check; i++)
-            has_check =
-                names_hold(&elf, ".dynstr", signs[i]) || names_hold(&elf, ".strtab", signs[i]);
+            has_check = elf_has_string(&elf, ".dynstr", signs[i]) ||
+                        elf_has_string(&elf, ".strtab", signs[i]);
     }
     mapped_file_deinit(&file);
     return has_check;

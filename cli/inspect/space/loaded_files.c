@@ -30,15 +30,6 @@ static const char *string_at(core_file *core, uint64_t address)
     return bytes_string_at(copy_memory(&core->foreign, address, size, PATH_MAX), 0);
 }
 
-/* All zero if there is none. */
-static Elf64_Phdr segment_of_type(const elf_file *elf, uint32_t type)
-{
-    for (size_t i = 0; i < elf->segment_count; i++)
-        if (elf_segment(elf, i).p_type == type)
-            return elf_segment(elf, i);
-    return (Elf64_Phdr){0};
-}
-
 static mapping mapping_of(const loaded_file *loaded, const Elf64_Phdr *segment)
 {
     uint64_t start = loaded->bias + segment->p_vaddr, before = start % PAGE_BYTES;
@@ -103,7 +94,7 @@ static void add_library(core_file *core, uint64_t link, const char *name)
     for (size_t i = 0; i < COUNT_OF(paths) && !is_added; i++)
         is_added = open_file(&library, paths[i]) &&
                    may_have_run(core, &library, core->sysroot && !i) &&
-                   library.bias + segment_of_type(&library.elf, PT_DYNAMIC).p_vaddr ==
+                   library.bias + elf_segment_of_type(&library.elf, PT_DYNAMIC).p_vaddr ==
                        field(core, link, LINK_DYNAMIC) &&
                    add_if_it_fits(core, &library, paths[i]);
     if (!is_added)
@@ -116,7 +107,7 @@ static void add_library(core_file *core, uint64_t link, const char *name)
 /* The loader leaves the address of its struct r_debug in the program's dynamic section. */
 static uint64_t first_link(core_file *core, const loaded_file *program)
 {
-    Elf64_Phdr dynamic = segment_of_type(&program->elf, PT_DYNAMIC);
+    Elf64_Phdr dynamic = elf_segment_of_type(&program->elf, PT_DYNAMIC);
     uint64_t start = program->bias + dynamic.p_vaddr;
     for (uint64_t i = 0; dynamic.p_filesz && field(core, start, i) != DT_NULL; i += 2)
         if (field(core, start, i) == DT_DEBUG)
@@ -127,7 +118,7 @@ static uint64_t first_link(core_file *core, const loaded_file *program)
 /* The loader's own name is the one in the program, which is not dumped. */
 static void add_libraries(core_file *core, const loaded_file *program)
 {
-    Elf64_Phdr loader = segment_of_type(&program->elf, PT_INTERP);
+    Elf64_Phdr loader = elf_segment_of_type(&program->elf, PT_INTERP);
     uint64_t link = first_link(core, program);
     for (int i = 0; link && i < MAX_LIBRARIES && (link = field(core, link, LINK_NEXT)); i++) {
         uint64_t address = field(core, link, LINK_NAME);

@@ -112,12 +112,7 @@ static uint64_t block_offset(const elf_file *elf, const Elf64_Phdr *segment)
 bool thread_local_block(module *loaded, uint64_t thread_pointer, uint64_t *start)
 {
     const elf_file *elf = binary_elf(module_binary(loaded));
-    for (size_t index = 0; thread_pointer && index < elf->segment_count; index++) {
-        Elf64_Phdr segment = elf_segment(elf, index);
-        if (segment.p_type == PT_TLS) {
-            *start = thread_pointer + block_offset(elf, &segment);
-            return is_program(elf);
-        }
-    }
-    return false;
+    Elf64_Phdr segment = elf_segment_of_type(elf, PT_TLS);
+    *start = thread_pointer + block_offset(elf, &segment);
+    return thread_pointer && segment.p_type == PT_TLS && is_program(elf);
 }
