@@ -81,15 +81,24 @@ test_glibc_right_after_a_prefix() {
     done
 }
 
-test_a_rebuilt_program_is_refused() {
-    build gcc -O2
+# rebuild_is_refused FLAG...
+rebuild_is_refused() {
+    build gcc -O2 "$@"
     trace_of ./app handle >old
-    build gcc -O2 -DSHIFTED
+    build gcc -O2 -DSHIFTED "$@"
     trace_of ./app handle >new
     cat old new | succeed cairn resolve --debug-path symbols
     expect_glibc_frames
     expect_same <(grep '^./app.*\]$' stdout) <(grep '^./app' old)
     expect_count stderr 'ignoring ./app: .* another build' 1
+}
+
+test_a_rebuilt_program_is_refused() {
+    rebuild_is_refused
+}
+
+test_a_rebuilt_program_for_another_processor_is_refused() {
+    rebuild_is_refused -m32
 }
 
 # Builds ./app again, with the same code a line further down.
