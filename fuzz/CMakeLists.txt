@@ -5,7 +5,8 @@ file(GLOB targets CONFIGURE_DEPENDS targets/*.c)
 add_library(fuzz_support OBJECT EXCLUDE_FROM_ALL ${sources})
 target_include_directories(fuzz_support PUBLIC .)
 target_link_libraries(fuzz_support PUBLIC cairn_cli)
-target_compile_definitions(fuzz_support PRIVATE PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}/programs/")
+file(REAL_PATH ${CMAKE_CURRENT_BINARY_DIR} home)
+target_compile_definitions(fuzz_support PRIVATE PROGRAMS="${home}/programs/")
 
 if(NOT CAIRN_SANITIZE OR NOT CMAKE_C_COMPILER_ID STREQUAL Clang)
   # Never built: clang-tidy needs their flags.

@@ -129,16 +129,24 @@ seed_table() {
 
 # core NAME COMPILER ARGUMENT...: gdb passes the first fault on to the handler.
 core() {
-    small "$@" -g -static "$BARE"
+    small "$@" -g "$BARE"
     gdb -nx -batch -ex 'set exec-wrapper env -i prlimit --stack=24576' -ex run -ex continue \
         -ex "gcore $1" "$PROGRAMS/$1" &>/dev/null
 }
 
 seed_core() {
-    core core-64 gcc -O2
-    core core-32 gcc -O1 -m32
+    core core-64 gcc -O2 -static
+    core core-32 gcc -O1 -m32 -static
     # The target writes JSON for a file of odd size.
     cat core-64 <(echo) >core-json
+
+    # Like qemu's, this one has a segment for every mapping, and no note that names their files.
+    small core-library.so gcc -O2 -fPIC -shared "$BARE"
+    (
+        echo 0x3f >/proc/self/coredump_filter
+        core core-unnamed gcc -O2 -Wl,--no-as-needed "$PROGRAMS/core-library.so"
+    )
+    LC_ALL=C sed -i 's/ELIFCORE/NONECORE/' core-unnamed
 }
 
 seed_recording() {
