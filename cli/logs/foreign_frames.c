@@ -98,11 +98,22 @@ static bool needs_file(const line_facts *facts)
     return is_foreign(facts) && !facts->build_id.size;
 }
 
-static bool is_same_load(const foreign_frame *a, const foreign_frame *b)
+/* Where its module was loaded; 0 if the line does not tell. */
+static uint64_t load_address(const line_facts *facts)
 {
-    uint64_t distance = facts_of(a)->address - facts_of(b)->address + LARGEST_MODULE;
-    return needs_file(facts_of(b)) && distance / 2 < LARGEST_MODULE &&
-           span_equal(module_path(facts_of(a)), module_path(facts_of(b)));
+    bool is_from_module = facts->kind != LINE_GLIBC || !facts->function.size;
+    return facts->address && facts->has_offset && is_from_module ? facts->address - facts->offset
+                                                                 : 0;
+}
+
+static bool is_same_load(const foreign_frame *first, const foreign_frame *other)
+{
+    const line_facts *a = facts_of(first), *b = facts_of(other);
+    if (!needs_file(b) || !span_equal(module_path(a), module_path(b)))
+        return false;
+    if (load_address(a) && load_address(b))
+        return load_address(a) == load_address(b);
+    return (a->address - b->address + LARGEST_MODULE) / 2 < LARGEST_MODULE;
 }
 
 /* Whether all the frames of `first`'s module fit the file. */
@@ -125,6 +136,14 @@ static uint64_t code_size(const elf_file *file)
         size += section.sh_flags & SHF_EXECINSTR ? section.sh_size : 0;
     }
     return size;
+}
+
+/* Not table[0x10], nor the vDSO. */
+static bool names_a_file(const line_facts *facts)
+{
+    span path = module_path(facts);
+    return (facts->has_offset || span_find(path, "/")) && !starts_with(path, "linux-vdso.so") &&
+           !starts_with(path, "linux-gate.so");
 }
 
 static log_module *choose_file(frames all, size_t first)
@@ -155,7 +174,7 @@ static log_module *choose_file(frames all, size_t first)
     else if (found.builds.count)
         message_once("ignoring %s: the log's addresses do not fit its code, so it is another build",
                      found.builds.items[0]->loaded.path);
-    else if (facts->has_offset || span_find(path, "/")) /* not table[0x10] */
+    else if (names_a_file(facts))
         message_once("cannot find %.*s: put it, under that name, in a --debug-path folder",
                      (int)path.size, path.text);
     free(found.builds.items);

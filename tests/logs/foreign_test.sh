@@ -84,13 +84,15 @@ test_glibc_right_after_a_prefix() {
 # rebuild_is_refused FLAG...
 rebuild_is_refused() {
     build gcc -O2 "$@"
-    trace_of ./app handle >old
+    # A 32-bit program has few places to load at. This keeps the two runs apart, but near.
+    trace_of ./app handle | sed 's/\[0x56/[0x57/' >old
     build gcc -O2 -DSHIFTED "$@"
     trace_of ./app handle >new
     cat old new | succeed cairn resolve --debug-path symbols
     expect_glibc_frames
     expect_same <(grep '^./app.*\]$' stdout) <(grep '^./app' old)
     expect_count stderr 'ignoring ./app: .* another build' 1
+    expect_no_match stderr 'cannot find'
 }
 
 test_a_rebuilt_program_is_refused() {
