@@ -10,7 +10,7 @@
 
 typedef enum variable { CHANNEL, PRELOAD, SEARCH_PATH, SANITIZER, GUEST, VARIABLE_COUNT } variable;
 
-static const char *const prefixes[] = {[CHANNEL] = CHANNEL_VARIABLE "=",
+static const char *const prefixes[] = {[CHANNEL] = (CHANNEL_VARIABLE "="),
                                        [PRELOAD] = "LD_PRELOAD=",
                                        [SEARCH_PATH] = "LD_LIBRARY_PATH=",
                                        [SANITIZER] = "ASAN_OPTIONS=",

@@ -109,9 +109,11 @@ static void write_shell_word(writer *out, const char *text)
  * lacks anything, the shell is told to set it and to start again. */
 static const char *recorded_command(const char *command, writer *out)
 {
+    if (!command)
+        return NULL;
     strings old = environ ?: (char *[]){NULL}, env = old;
     PREPARE(env, _PATH_BSHELL, false, NULL);
-    for (; command && *env; env++, old += *old != NULL) {
+    for (; *env; env++, old += *old != NULL) {
         if (!same_text(*env, *old)) {
             write_string(out, "export");
             write_shell_word(out, *env);

@@ -107,6 +107,7 @@ static void wait_for_file(const char *file)
 /* Sleeps between two runs of a command. */
 static int nap(const char *command)
 {
+    /* NOLINTNEXTLINE(cert-env33-c) */
     return system(command) != 0 || usleep(200000) != 0 || system(command) != 0;
 }
 

@@ -14,6 +14,7 @@ static int start_by_shell(int way, const char *path)
 {
     char command[1024];
     (void)snprintf(command, sizeof command, "[ \"$0 $#\" = 'sh 0' ] && '%s' work 1", path);
+    /* NOLINTNEXTLINE(cert-env33-c) */
     return way == 8 ? system(command) != 0 : pclose(popen(command, "r")) != 0;
 }
 
