@@ -24,6 +24,11 @@ typedef struct cfi_rule {
     int32_t value; /* an offset, a register, or where an expression lies in the entry */
 } cfi_rule;
 
+static inline bool cfi_keeps_value(cfi_rule saved)
+{
+    return saved.kind == CFI_UNSPECIFIED || saved.kind == CFI_SAME_VALUE;
+}
+
 typedef struct cfi_row {
     cfi_rule cfa; /* CFI_IN_REGISTER, to which cfa_offset is added, or CFI_IS_EXPRESSION */
     int64_t cfa_offset;

@@ -68,6 +68,14 @@ static inline uint64_t plain_return_address(space *process, uint64_t address)
 /* For an EM_... number and a word size; NULL if cairn does not know that processor. */
 const machine *machine_for(uint16_t elf_machine, bool is_64_bit);
 
+/* Whether the caller's stack pointer is the stack or frame pointer plus a constant. */
+static inline bool is_plain_frame(const machine *cpu, const cfi_row *row)
+{
+    return row->cfa.kind == CFI_IN_REGISTER &&
+           (row->cfa.value == cpu->sp || row->cfa.value == cpu->fp) && row->cfa_offset >= 0 &&
+           row->cfa_offset <= INT32_MAX && row->registers[cpu->sp].kind == CFI_UNSPECIFIED;
+}
+
 static inline bool register_is_known(const registers *frame, uint64_t number)
 {
     return number < MAX_REGISTERS && (frame->known >> number & 1);

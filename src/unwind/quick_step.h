@@ -2,13 +2,10 @@
  * leave errno as it was. */
 #pragma once
 
+#include "base/hot.h"
 #include "space/self.h"
 #include "space/self_memory.h"
 #include "unwind/rule.h"
-
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define INLINE static inline __attribute__((always_inline))
 
 /* A frame at a call: its return address, and its stack and frame pointers. */
 typedef struct call_site {

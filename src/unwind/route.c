@@ -1,5 +1,6 @@
 #include "unwind/route.h"
 
+#include "base/hot.h"
 #include "space/self.h"
 #include "space/self_memory.h"
 #include "unwind/arch/native.h"
@@ -28,18 +29,15 @@ static bool condense_row(const frame_rules *rules, exit_rule *rule)
 {
     const cfi_row *row = &rules->row;
     cfi_rule pc = row->registers[rules->entry.return_register];
-    if (rules->entry.is_signal_frame || row->cfa.kind != CFI_IN_REGISTER ||
-        (row->cfa.value != native_machine.sp && row->cfa.value != native_machine.fp) ||
-        row->cfa_offset <= 0 || row->cfa_offset > INT32_MAX || pc.kind != CFI_AT_OFFSET ||
-        row->registers[native_machine.sp].kind != CFI_UNSPECIFIED)
+    if (rules->entry.is_signal_frame || !is_plain_frame(&native_machine, row) ||
+        pc.kind != CFI_AT_OFFSET)
         return false;
     rule->base = (uint8_t)row->cfa.value;
     rule->offset = (int32_t)row->cfa_offset;
     rule->return_offset = pc.value;
     for (uint16_t number = 0; number < native_machine.register_count; number++) {
         cfi_rule saved = row->registers[number];
-        if (!(native_machine.preserved >> number & 1) || saved.kind == CFI_UNSPECIFIED ||
-            saved.kind == CFI_SAME_VALUE)
+        if (!(native_machine.preserved >> number & 1) || cfi_keeps_value(saved))
             continue;
         if (saved.kind != CFI_AT_OFFSET || saved.value > 0 || saved.value < -UINT16_MAX ||
             rule->saved_count == MAX_SAVED_REGISTERS)
@@ -86,9 +84,9 @@ __attribute__((noinline)) static exit_rule *derive_rule(uintptr_t pc, exit_rule 
     return rule;
 }
 
-static bool is_known_to_hold(const exit_rule *rule, uint32_t checked_load)
+static bool is_known_to_hold(const exit_rule *rule, uint32_t checked)
 {
-    return !rule->load_number || rule->load_number == checked_load;
+    return !rule->load_number || rule->load_number == checked;
 }
 
 /* `callee` is the rule of the frame before. The result may be `storage`. */
@@ -96,8 +94,7 @@ static exit_rule *rule_at(uintptr_t pc, exit_rule *callee, exit_rule *storage)
 {
     /* The guess spares waiting for each return address before the next step can start. */
     exit_rule *guess = atomic_load_explicit(&callee->first_caller, memory_order_acquire);
-    if (__builtin_expect(guess && guess->pc == pc && is_known_to_hold(guess, callee->load_number),
-                         1))
+    if (LIKELY(guess && guess->pc == pc && is_known_to_hold(guess, callee->load_number)))
         return guess;
     exit_rule *rule = (exit_rule *)cache_get(&exit_rules, pc);
     if (!rule || !(is_known_to_hold(rule, callee->load_number) ||
@@ -140,12 +137,12 @@ __attribute__((noinline)) static progress step_with_walker(route *way, registers
 }
 
 /* `pc` and `sp` are the frame's again, kept out of memory since each step waits for them. */
-static inline __attribute__((always_inline)) progress
-step(route *way, registers *frame, const exit_rule *rule, uintptr_t *pc, uintptr_t *sp)
+INLINE progress step(route *way, registers *frame, const exit_rule *rule, uintptr_t *pc,
+                     uintptr_t *sp)
 {
     const uint8_t sp_number = native_machine.sp;
     uintptr_t caller_sp = *sp + (uintptr_t)rule->offset;
-    if (__builtin_expect(rule->base != sp_number, 0))
+    if (UNLIKELY(rule->base != sp_number))
         caller_sp = register_is_known(frame, rule->base)
                         ? (uintptr_t)frame->values[rule->base] + (uintptr_t)rule->offset
                         : 0;

@@ -9,11 +9,6 @@ enum { WORD = sizeof(uintptr_t) };
 cache return_rules;
 static cache exact_rules;
 
-static bool keeps_value(cfi_rule saved)
-{
-    return saved.kind == CFI_UNSPECIFIED || saved.kind == CFI_SAME_VALUE;
-}
-
 static rule with_offset(rule_kind kind, int64_t offset)
 {
     rule units = (rule)(offset / RULE_OFFSET_UNIT) & RULE_FIELD_MAX(RULE_OFFSET_BITS);
@@ -42,11 +37,11 @@ static rule condense_realigned(const frame_rules *rules, cfi_rule pc, cfi_rule f
 static rule condense_saved(const cfi_row *row, cfi_rule pc, cfi_rule fp, bool is_exact)
 {
     bool is_from_fp = row->cfa.value == native_machine.fp;
-    cfi_rule lowest = keeps_value(fp) ? pc : fp;
+    cfi_rule lowest = cfi_keeps_value(fp) ? pc : fp;
     int64_t depth = -(int64_t)lowest.value;
     rule frame = with_offset(is_from_fp ? RULE_FROM_FP : RULE_FROM_SP, row->cfa_offset) |
                  ((rule)(depth / WORD) & RULE_FIELD_MAX(RULE_DEPTH_BITS)) << RULE_DEPTH_SHIFT |
-                 (keeps_value(fp) ? 0 : RULE_SAVES_FP);
+                 (cfi_keeps_value(fp) ? 0 : RULE_SAVES_FP);
     /* Only an epilogue leaves a saved value below the stack pointer. */
     bool is_in_frame = pc.value <= -WORD && pc.value >= -row->cfa_offset && depth >= WORD &&
                        (is_from_fp || is_exact || depth <= row->cfa_offset);
@@ -61,39 +56,38 @@ static rule condense_row(const frame_rules *rules, bool is_exact)
     const cfi_row *row = &rules->row;
     cfi_rule pc = row->registers[rules->entry.return_register];
     cfi_rule fp = row->registers[native_machine.fp];
-    if (row->registers[native_machine.sp].kind != CFI_UNSPECIFIED)
-        return rule_of_kind(RULE_WALKER);
-    if (row->cfa.kind == CFI_IS_EXPRESSION && !is_exact)
+    if (row->cfa.kind == CFI_IS_EXPRESSION && !is_exact &&
+        row->registers[native_machine.sp].kind == CFI_UNSPECIFIED)
         return condense_realigned(rules, pc, fp);
-    bool is_from_sp = row->cfa.value == native_machine.sp;
-    if (row->cfa.kind != CFI_IN_REGISTER || (!is_from_sp && row->cfa.value != native_machine.fp) ||
-        row->cfa_offset < 0)
+    if (!is_plain_frame(&native_machine, row))
         return rule_of_kind(RULE_WALKER);
-    if (!CALL_PUSHES_RETURN_ADDRESS && is_exact && is_from_sp && keeps_value(fp) &&
-        keeps_value(pc) && rules->entry.return_register == native_machine.link_register)
+    if (!CALL_PUSHES_RETURN_ADDRESS && is_exact && row->cfa.value == native_machine.sp &&
+        cfi_keeps_value(fp) && cfi_keeps_value(pc) &&
+        rules->entry.return_register == native_machine.link_register)
         return with_offset(RULE_LEAF, row->cfa_offset);
     return condense_saved(row, pc, fp, is_exact);
 }
 
-static rule signal_rule(uint64_t pc, cfi_row *storage)
+/* `otherwise` if no signal handler that we know returns there. */
+__attribute__((noinline)) static rule signal_rule(frame_address address, rule_kind otherwise)
 {
-    bool is_known = native_machine.signal_return_row(&self_space, pc, storage);
-    return with_offset(RULE_SIGNAL, is_known ? storage->cfa_offset : 0);
+    cfi_row row;
+    bool is_known =
+        !address.is_exact && native_machine.signal_return_row(&self_space, address.value, &row);
+    return is_known ? with_offset(RULE_SIGNAL, row.cfa_offset) : rule_of_kind(otherwise);
 }
 
 /* Apart, so that its large frame is on the stack only when it is needed. */
 __attribute__((noinline)) static rule derive_rule(frame_address address)
 {
-    /* With no stack to look at, the walker finds only what holds for every frame at this address.
-     */
+    /* With no stack to look at, the walker finds only what holds for every frame here. */
     registers frame = {.pc = address.value};
     register_set(&frame, native_machine.fp, UINT64_MAX);
     walker walk;
     if (!walker_init(&walk, &self_space, &frame, address.is_exact))
         return rule_of_kind(RULE_INVALID);
     if (walk.where.address.is_signal_frame)
-        return address.is_exact ? rule_of_kind(RULE_WALKER)
-                                : signal_rule(address.value, &walk.rules.row);
+        return signal_rule(address, address.is_exact ? RULE_WALKER : RULE_SIGNAL);
     if (walk.kind == FRAME_OUTERMOST)
         return rule_of_kind(walk.where.address.is_exact == address.is_exact ? RULE_OUTERMOST
                                                                             : RULE_PLANTED);
@@ -103,15 +97,6 @@ __attribute__((noinline)) static rule derive_rule(frame_address address)
     return rule_of_kind(RULE_WALKER);
 }
 
-/* For code that can change unseen. An emulator's signal trampoline is such code. */
-__attribute__((noinline)) static rule passing_rule(frame_address address)
-{
-    cfi_row row;
-    bool is_signal =
-        !address.is_exact && native_machine.signal_return_row(&self_space, address.value, &row);
-    return is_signal ? with_offset(RULE_SIGNAL, row.cfa_offset) : rule_of_kind(RULE_WALKER);
-}
-
 rule rule_for(frame_address address)
 {
     cache *rules = address.is_exact ? &exact_rules : &return_rules;
@@ -119,12 +104,13 @@ rule rule_for(frame_address address)
     if (known && (!rule_load(known) || self_load_holds(rule_load(known), lookup_address(address))))
         return known;
     const module *loaded = self_space.module_at(&self_space, lookup_address(address));
+    /* Generated code can change unseen. An emulator's signal trampoline is such code. */
     if (!loaded || self_load_number(loaded) > RULE_FIELD_MAX(RULE_LOAD_BITS))
-        return passing_rule(address);
+        return signal_rule(address, RULE_WALKER);
     unsigned shortages = shortage_count;
     known = derive_rule(address) | (rule)self_load_number(loaded) << RULE_LOAD_SHIFT;
     if (ran_short_since(shortages))
-        return passing_rule(address);
+        return signal_rule(address, RULE_WALKER);
     cache_put(rules, &process_arena, (uintptr_t)address.value, known);
     return known;
 }

@@ -2,6 +2,7 @@
 # A damaged program or debug file gives fewer details, never a fault or a hang.
 # sanitize: yes
 source "$(dirname "$0")/../harness/harness.sh"
+skip_on qemu 'these readers do not depend on the processor, and the emulator is slow'
 
 ROUNDS=${ROUNDS:-$(on cross && echo 1 || echo 8)}
 TIME_LIMIT=20

@@ -1,10 +1,11 @@
 /* AArch64: its calls, stubs and signal frames. */
-#include "unwind/arch/aarch64.h"
-
+#include "base/startup.h"
 #include "space/self.h"
+#include "unwind/arch/aarch64_decode.h"
 #include "unwind/arch/native.h"
 
-enum { WORD = 8, INSTRUCTION = 4, VECTOR_GRANULES = 46 };
+#include <sys/auxv.h>
+#include <ucontext.h>
 
 /* A handler returns with a siginfo_t and then a ucontext_t on top of the stack. Its uc_mcontext
  * starts with the address of the last fault, and the registers follow. */
@@ -106,7 +107,18 @@ static uint64_t strip_signature(space *process, uint64_t address)
     return address & ~(process->signature_mask ?: usual_mask);
 }
 
-static bool read_constant(space *process, uint64_t number, uint64_t *value);
+#ifdef __aarch64__
+/* The size of a frame that holds SVE vectors depends on their length, which `cntd x0` tells. */
+static bool read_constant(space *process, uint64_t number, uint64_t *value)
+{
+    enum { VECTOR_GRANULES = 46 };
+    if (number != VECTOR_GRANULES || process != &self_space ||
+        !(auxiliary_value(AT_HWCAP) & HWCAP_SVE))
+        return false;
+    __asm__ volatile(".inst 0x04e0e3e0\n\tstr x0, %0" : "=m"(*value) : : "x0");
+    return true;
+}
+#endif
 
 const machine aarch64_machine = {
     .elf_machine = EM_AARCH64,
@@ -126,32 +138,14 @@ const machine aarch64_machine = {
     .signal_fetch_failed = signal_fetch_failed,
     .strip_signature = strip_signature,
     .correct_row = aarch64_correct_row,
+#ifdef __aarch64__
     .read_constant = read_constant,
+#endif
 };
 
-#ifndef __aarch64__
-
-static bool read_constant(space *process, uint64_t number, uint64_t *value)
-{
-    (void)process, (void)number, *value = 0;
-    return false;
-}
-
-#else
-
-#include <sys/auxv.h>
-#include <ucontext.h>
+#ifdef __aarch64__
 
 extern const machine native_machine __attribute__((alias("aarch64_machine")));
-
-/* The size of a frame that holds SVE vectors depends on their length, which `cntd x0` tells. */
-static bool read_constant(space *process, uint64_t number, uint64_t *value)
-{
-    if (number != VECTOR_GRANULES || process != &self_space || !(getauxval(AT_HWCAP) & HWCAP_SVE))
-        return false;
-    __asm__ volatile(".inst 0x04e0e3e0\n\tstr x0, %0" : "=m"(*value) : : "x0");
-    return true;
-}
 
 registers registers_from_context(const void *ucontext)
 {
@@ -203,8 +197,9 @@ void enter_landing_pad(const registers *frame, void *exception)
     register uint64_t selector __asm__("x1") = 0;
     register uint64_t pad __asm__("x2") = frame->pc;
     register const uint64_t *values __asm__("x3") = frame->values;
-    /* The stack pointer comes last: from then on, a signal may overwrite `frame`. */
-    __asm__ volatile(EACH_PRESERVED("ldp") "ldr x3, [x3, 8 * 31]\n\tmov sp, x3\n\tbr x2"
+    /* The stack pointer comes last: from then on, a signal may overwrite `frame`. Unlike a branch,
+     * a return needs no `bti` at the pad. */
+    __asm__ volatile(EACH_PRESERVED("ldp") "ldr x3, [x3, 8 * 31]\n\tmov sp, x3\n\tret x2"
                      :
                      : "r"(first), "r"(selector), "r"(pad), "r"(values)
                      : "memory");

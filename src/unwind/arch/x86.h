@@ -32,11 +32,14 @@ static inline registers x86_registers_from(const machine *cpu, const x86_context
 {
     typedef uintptr_t saved_word __attribute__((may_alias));
     const saved_word *saved = sigcontext;
-    registers frame = {.pc = saved[layout->places[cpu->return_register]]};
+    registers frame; /* a profiler's every sample would pay for clearing the unknown values */
+    frame.pc = saved[layout->places[cpu->return_register]];
+    frame.known = ((uint64_t)1 << cpu->register_count) - 1;
     frame.fetch_failed =
         saved[layout->trap_number] == X86_PAGE_FAULT && saved[layout->fault_address] == frame.pc;
+#pragma GCC unroll 17
     for (unsigned number = 0; number < cpu->register_count; number++)
-        register_set(&frame, number, saved[layout->places[number]]);
+        frame.values[number] = saved[layout->places[number]];
     return frame;
 }
 

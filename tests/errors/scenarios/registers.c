@@ -1,7 +1,11 @@
 /* A cleanup finds the values that its frame kept in registers, though inner frames used those. */
 // levels: -O2
+// flags(aarch64): -mbranch-protection=standard -Wl,-z,now
 // output: ^passed$
 #include "expect.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define EACH(DO) DO(0) DO(1) DO(2) DO(3) DO(4) DO(5) DO(6) DO(7) DO(8) DO(9)
 #define STORE(i) wholes[i] = kept->wholes[i], reals[i] = kept->reals[i];
@@ -41,8 +45,18 @@ NOT_INLINED static void keep_registers(void)
     use_registers();
 }
 
+/* The loader does so only if every object asks for it, which Debian's start files do not. */
+static void enforce_branch_targets(void)
+{
+#ifdef __ARM_FEATURE_BTI_DEFAULT
+    void *page = (void *)((uintptr_t)keep_registers & -(uintptr_t)getpagesize());
+    EXPECT(mprotect(page, 1, PROT_READ | PROT_EXEC | PROT_BTI) == 0 || errno == EINVAL);
+#endif
+}
+
 CAIRN_CATCHES int main(void)
 {
+    enforce_branch_targets();
     for (int i = 0; i < COUNT; i++)
         wholes[i] = i + 1, reals[i] = i + 0.5;
     CAIRN_TRY {
@@ -51,7 +65,8 @@ CAIRN_CATCHES int main(void)
     CAIRN_CATCH(io_error, e) {
         for (int i = 0; i < COUNT; i++)
             EXPECT(wholes[i] == i + 1 && reals[i] == i + 0.5);
-        puts("passed");
+        dprintf(STDOUT_FILENO, "passed\n");
     }
     CAIRN_END;
+    _exit(0);
 }

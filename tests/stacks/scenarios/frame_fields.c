@@ -41,7 +41,7 @@ int main(void)
     void *addresses[8];
     cairn_trace *trace;
     const cairn_frame *frame;
-    KEEPS_ERRNO(cairn_backtrace(addresses, COUNT(addresses)));
+    KEEPS_ERRNO((void)cairn_backtrace(addresses, COUNT(addresses)));
     KEEPS_ERRNO(trace = capture());
     KEEPS_ERRNO(frame = cairn_trace_frame(trace, 0));
     KEEPS_ERRNO(CHECK(!cairn_trace_frame(trace, cairn_trace_count(trace))));

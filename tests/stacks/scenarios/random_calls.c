@@ -1,6 +1,7 @@
 /* Random call paths on four threads, each held against glibc's backtrace. Frames of equal size
  * put different callers at the same addresses, which is what would fool a remembered trace. */
 // skip(musl): it has no backtrace to compare with
+// flags(qemu): -DCAPTURES=300
 // variant:
 // variant: -fno-omit-frame-pointer
 // once: ^all agree$
@@ -9,7 +10,11 @@
 #include <execinfo.h>
 #include <pthread.h>
 
-enum { THREADS = 4, CAPTURES = 1500, MAX_DEPTH = 200, CAPACITY = 2048 };
+enum { THREADS = 4, MAX_DEPTH = 200, CAPACITY = 2048 };
+
+#ifndef CAPTURES
+#define CAPTURES 1500
+#endif
 
 typedef struct {
     uint32_t seed;

@@ -10,6 +10,12 @@
 // run(qemu): QEMU_CPU=max,sve-default-vector-length=16 ./program
 #include "scenario.h"
 
+#ifdef __aarch64__
+typedef __SVInt8_t scalable_vector;
+#else
+typedef char scalable_vector; /* for the linter */
+#endif
+
 static void *volatile escaped;
 
 static NOINLINE void report(void)
@@ -19,7 +25,7 @@ static NOINLINE void report(void)
 
 static NOINLINE void with_vector(void)
 {
-    __SVInt8_t vector;
+    scalable_vector vector;
     escaped = &vector;
     KEEP(report()); /* @with_vector */
     escaped = NULL;
