@@ -127,11 +127,15 @@ seed_table() {
     table table-clang clang -O2 "$CLASSES"
 }
 
-# core NAME COMPILER ARGUMENT...: gdb passes the first fault on to the handler.
+# core NAME COMPILER ARGUMENT...: gdb passes the first fault on to the handler. $FILTER says what
+# is dumped, as in core(5).
 core() {
     small "$@" -g "$BARE"
-    gdb -nx -batch -ex 'set exec-wrapper env -i prlimit --stack=24576' -ex run -ex continue \
-        -ex "gcore $1" "$PROGRAMS/$1" &>/dev/null
+    (
+        echo "${FILTER:-0x33}" >/proc/self/coredump_filter
+        gdb -nx -batch -ex 'set exec-wrapper env -i prlimit --stack=24576' -ex run -ex continue \
+            -ex "gcore $1" "$PROGRAMS/$1" &>/dev/null
+    )
 }
 
 seed_core() {
@@ -140,12 +144,12 @@ seed_core() {
     # The target writes JSON for a file of odd size.
     cat core-64 <(echo) >core-json
 
-    # Like qemu's, this one has a segment for every mapping, and no note that names their files.
+    # Its modules' headers come from their files, one of which is shorter than a page.
     small core-library.so gcc -O2 -fPIC -shared "$BARE"
-    (
-        echo 0x3f >/proc/self/coredump_filter
-        core core-unnamed gcc -O2 -Wl,--no-as-needed "$PROGRAMS/core-library.so"
-    )
+    local dynamic=(gcc -O2 "-Wl,--no-as-needed" "$PROGRAMS/core-library.so")
+    FILTER=0x3 core core-headless "${dynamic[@]}"
+    # Like qemu's, it has a segment for every mapping, and no note that names their files.
+    FILTER=0x3f core core-unnamed "${dynamic[@]}"
     LC_ALL=C sed -i 's/ELIFCORE/NONECORE/' core-unnamed
 }
 

@@ -43,7 +43,7 @@ static const uint8_t *borrow_header(core_file *core, const mapping *line)
         return NULL;
     }
     LIST_ADD(core->borrowed, file);
-    return file.content.data;
+    return whole_page(&core->foreign, file.content);
 }
 
 static const uint8_t *page_at(foreign_space *foreign, uint64_t address)

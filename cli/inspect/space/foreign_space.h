@@ -32,6 +32,7 @@ typedef struct foreign_space {
     LIST_OF(module *) modules;     /* in order of address */
     LIST_OF(module *) all_modules; /* those that have been unloaded too */
     string_list notes;             /* for the report: what is missing */
+    cache last_pages;              /* see whole_page */
     bool is_cut_off;               /* memory that the process had is missing */
     bool reads_constants;          /* what is being read does not change while the process runs */
 

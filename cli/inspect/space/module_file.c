@@ -107,6 +107,19 @@ void open_module(foreign_module *loaded)
     loaded->base.binary = allocated(binary_new(&loaded->source));
 }
 
+const uint8_t *whole_page(foreign_space *foreign, bytes rest)
+{
+    if (!rest.size || rest.size >= PAGE_BYTES)
+        return rest.data;
+    uintptr_t key = (uintptr_t)rest.data;
+    void *copy = (void *)cache_get(&foreign->last_pages, key);
+    if (!copy) {
+        copy = memcpy(allocate_in(&foreign->memory, PAGE_BYTES, 1), rest.data, rest.size);
+        cache_put(&foreign->last_pages, &foreign->memory, key, (uintptr_t)copy);
+    }
+    return copy;
+}
+
 const uint8_t *page_from_file(const region *mapped, uint64_t address)
 {
     foreign_module *loaded = mapped->module;
@@ -119,10 +132,10 @@ const uint8_t *page_from_file(const region *mapped, uint64_t address)
         Elf64_Phdr segment = elf_segment(&elf, i);
         uint64_t before = segment.p_offset % PAGE_BYTES;
         uint64_t distance = address - (loaded->base.bias + segment.p_vaddr - before);
-        /* A mapped file is readable to the end of its last page. */
         if (segment.p_type == PT_LOAD && !(segment.p_flags & PF_W) && distance % PAGE_BYTES == 0 &&
             distance < before + segment.p_filesz)
-            return bytes_slice(file, segment.p_offset - before + distance, 1).data;
+            return whole_page((foreign_space *)loaded->base.space,
+                              bytes_from(file, segment.p_offset - before + distance));
     }
     return NULL;
 }

@@ -6,6 +6,10 @@
 /* Looks for its file, once, and adds a note if there is none. */
 void open_module(foreign_module *loaded);
 
+/* The page that starts with `rest`, the rest of a file: a copy, filled up with zeros, if that is
+ * short. NULL if it is empty. The file must last as long as the space. */
+const uint8_t *whole_page(foreign_space *foreign, bytes rest);
+
 /* The page from the module's own file, if it is one that programs do not write to; else NULL. */
 const uint8_t *page_from_file(const region *mapped, uint64_t address);
 
