@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <libdeflate.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -26,6 +27,10 @@ void replacement_init(replacement *files, const char *path, const elf_file *file
     if (!(files->path = realpath(path, NULL)))
         fail("%s: %s", path, strerror(errno));
     files->saved_path = new_string("%s.debug", files->path);
+    char target[PATH_MAX];
+    if (strips && realpath(files->saved_path, target) && strcmp(target, files->path) == 0)
+        fail("%s is a link to %s, so it cannot keep the debug data: remove it", files->saved_path,
+             path);
 }
 
 /* Returns NULL if the data is in that very file already. */

@@ -154,6 +154,7 @@ test_errors_leave_everything_untouched() {
     refused 'build IDs differ' --from app plain
     objcopy --only-keep-debug app symbols && refused 'it is a debug file' symbols
     cat app app.debug >signed && refused 'has been appended' signed
+    ln -sf app app.debug && refused 'app.debug is a link to app' --strip app
     rm app.debug
     (trap '' XFSZ && ulimit -f 8 && refused 'cannot write' --strip app)
 }
