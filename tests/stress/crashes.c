@@ -19,6 +19,7 @@
 
 enum { WORKER_COUNT = 4, MAX_FRAMES = 96, LONGEST_FUSE = 200, LONGEST_DELAY_NS = 500000 };
 enum { COLD_RUNS = 50, MOST_TRIES = 5, WARMING_STEP = 512, TIME_LIMIT_S = 120 };
+enum { CRASHES_PER_EXCUSE = 50 };
 
 static const job jobs[WORKER_COUNT] = {JOB_ALLOCATE, JOB_LOAD, JOB_LOAD, JOB_SPAWN};
 
@@ -45,6 +46,9 @@ typedef struct plan {
 } plan;
 
 static worker *workers;
+
+/* The last two are excused, while they are rare. */
+static unsigned with_damaged_heap, short_traces, ended_by_loader;
 
 static plan plan_for(unsigned seed)
 {
@@ -119,8 +123,10 @@ static const char *objection_to_thread(const char *report, const worker *thread,
     if (!text)
         return "a thread is not listed once";
     size_t count = read_frames(&text, frames, MAX_FRAMES);
-    if (ends_in_start_up_code(&thread->stack, frames, count))
+    if (ends_in_start_up_code(&thread->stack, frames, count)) {
+        short_traces++;
         return NULL;
+    }
     const char *objection = shadow_objection(&thread->stack, frames, count);
     if (!objection && strncmp(text, "    [trace ends early", 21) == 0)
         objection = "a trace ends early";
@@ -190,14 +196,15 @@ static const char *objection_to(const char *report, const plan *crash, pid_t pro
     return objection ?: objection_to_ending(report, process);
 }
 
-/* Over a wiped heap, the loader now and then calls _exit in another thread. That is a stated limit.
- */
+/* Over a wiped heap, the loader may call _exit in another thread. That is a stated limit. */
 static bool was_ended_by_loader(const plan *crash, int status)
 {
-    return crash->fault == FAULT_WIPED_HEAP && WIFEXITED(status) && WEXITSTATUS(status) == 127;
+    bool was = crash->fault == FAULT_WIPED_HEAP && WIFEXITED(status) && WEXITSTATUS(status) == 127;
+    ended_by_loader += was;
+    return was;
 }
 
-static bool crash_once(unsigned seed, unsigned *with_damaged_heap)
+static bool crash_once(unsigned seed)
 {
     plan crash;
     int report = -1, status = 0, tries = 0;
@@ -214,7 +221,7 @@ static bool crash_once(unsigned seed, unsigned *with_damaged_heap)
     if (objection)
         fprintf(stderr, "%s\nseed %u, fault %d, status %#x: %s\n", text, seed, crash.fault, status,
                 objection);
-    *with_damaged_heap += damages_heap(&crash);
+    with_damaged_heap += damages_heap(&crash);
     close(report);
     return !objection;
 }
@@ -249,13 +256,16 @@ int main(int argc, char **argv)
     cairn_crash_options options = {.size = sizeof options, .timeout_ms = TIME_LIMIT_S * 500};
     if (workers == MAP_FAILED || cairn_crash_install(&options) != 0)
         return EXIT_FAILURE;
-    unsigned whole = 0, with_damaged_heap = 0;
+    unsigned whole = 0;
     for (unsigned i = 0; i < count; i++) {
         if (i == COLD_RUNS)
             dl_iterate_phdr(warm_up, NULL);
-        whole += crash_once(first + i, &with_damaged_heap);
+        whole += crash_once(first + i);
     }
     printf("%u of %u reports are whole; %u crashes had a damaged heap\n", whole, count,
            with_damaged_heap);
-    return whole == count ? EXIT_SUCCESS : EXIT_FAILURE;
+    printf("%u traces end in code with no tables; the loader ended %u more runs\n", short_traces,
+           ended_by_loader);
+    bool are_excuses_rare = short_traces + ended_by_loader <= 1 + count / CRASHES_PER_EXCUSE;
+    return whole == count && are_excuses_rare ? EXIT_SUCCESS : EXIT_FAILURE;
 }

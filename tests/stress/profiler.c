@@ -18,7 +18,7 @@
 
 enum { MAX_FRAMES = 96, PRINT_EVERY = 64, COMPARE_EVERY = 8, LEAST_SHARE = 1000 };
 enum { SHORT_PAUSE_NS = 8000, LONG_PAUSE_NS = 200000, LONG_PAUSE_EVERY = 32 };
-enum { PLACE_COUNT = 5, WORKER_COUNT = 5 };
+enum { PLACE_COUNT = 5, WORKER_COUNT = 5, SAMPLES_PER_SHORT_ONE = 10000 };
 
 /* Samples must land inside each of these. */
 static const char *const places[PLACE_COUNT] = {"malloc", "dlopen", "dlclose", "(*entry)", "fork"};
@@ -189,5 +189,5 @@ int main(int argc, char **argv)
         printf("%lu inside %s\n", (unsigned long)samples_inside[i], places[i]);
     printf("%lu libraries in another's place, %lu forks\n",
            workers[0].replacements + workers[1].replacements, (unsigned long)workers[2].rounds);
-    return EXIT_SUCCESS;
+    return short_samples <= samples / SAMPLES_PER_SHORT_ONE ? EXIT_SUCCESS : EXIT_FAILURE;
 }
