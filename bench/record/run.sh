@@ -42,7 +42,7 @@ measure_recording() {
 # measure_reading TITLE: one round, as uftrace takes up to 17 seconds.
 measure_reading() {
     local pair
-    for pair in report:report 'graph:dump --graphviz' tree:replay; do
+    for pair in report:report 'graph:dump --graphviz' 'tree --no-fold:replay'; do
         race 1 ours "cairn ${pair%:*} >/dev/null" peer "uftrace ${pair#*:} --no-pager >/dev/null"
         row "cairn ${pair%:*}, $1" ms "$(wall_ms ours)" "uftrace ${pair#*:}" "$(wall_ms peer)" 10
     done

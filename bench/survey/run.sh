@@ -201,7 +201,7 @@ survey_calls() {
     gcc -O1 -g -finstrument-functions "$SUITE_DIR/pictures.c" -lm -o pictures
     at_both_sizes "record, stb on @x 130,000 calls" uftrace 1 recording
     at_both_sizes "report, @x those calls" "uftrace report" 1 reading 'report @.rec' report
-    at_both_sizes "tree, @x those calls" "uftrace replay" 1 reading 'tree @.rec' replay
+    at_both_sizes "tree --no-fold, @x those calls" "uftrace replay" 1 reading 'tree --no-fold @.rec' replay
     at_both_sizes "graph, @x those calls" "uftrace dump" 1 reading 'graph @.rec' 'dump --graphviz'
     at_both_sizes "diff, @x those calls" "uftrace report" 1 reading 'diff @.rec @.rec' 'report --diff @.data'
     at_both_sizes "export as chrome, @x those calls" "uftrace dump" 1 reading 'export --format chrome @.rec' 'dump --chrome'
