@@ -4,7 +4,8 @@
 # an ellipsis stands for any text, and alone on a line for any lines.
 source "$(dirname "$0")/../harness/harness.sh"
 
-PAGES=(from-{backtrace,libbacktrace,catchsegv,uftrace} addr2line debug-data install)
+PAGES=(from-{backtrace,libbacktrace,catchsegv,uftrace} addr2line crash-reports debug-data embed formats
+    install resolve)
 export LD_LIBRARY_PATH=$BUILD_DIR/lib
 
 # Writes the page's files, and command.N and expected.N for each of its commands.
