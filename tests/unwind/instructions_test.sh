@@ -29,4 +29,11 @@ test_libm() { check_library libm.so.6 5; }
 test_libdw() { check_library libdw.so.1 5; }
 test_libzstd() { check_library libzstd.so.1 7; }
 
+test_awkward_functions() {
+    gcc -shared "$SUITE_DIR/awkward_functions.s" -o awkward.so
+    nm awkward.so | awk '$3 ~ /^here/ { print $1, ($3 ~ /call/) }' >addresses
+    succeed "$BUILD_DIR/tests/unwind/rules_from_code" ./awkward.so <addresses
+    expect_count stdout '^(right|unknown)' 3
+}
+
 run_tests "$@"

@@ -95,14 +95,16 @@ static bool follow_to_return(inquiry *job, bool is_exact, bool passes_calls, cfi
     tour_begin(trip, job->pc);
     if (!is_exact)
         trip->branches[0].highest_call = 0;
-    while (tour_step(trip) && !leaves_function(trip))
+    while (tour_step(trip)) {
+        if (leaves_function(trip)) {
+            stack_place cfa = {trip->path.sp.base, trip->path.sp.offset + WORD};
+            make_row(row, cfa.base == FROM_SP ? DWARF_RSP : DWARF_RBP, cfa.offset, cfa,
+                     trip->path.restored);
+            return true;
+        }
         stop_at_call(job, passes_calls);
-    if (!leaves_function(trip))
-        return false;
-    stack_place cfa = {trip->path.sp.base, trip->path.sp.offset + WORD};
-    make_row(row, cfa.base == FROM_SP ? DWARF_RSP : DWARF_RBP, cfa.offset, cfa,
-             trip->path.restored);
-    return true;
+    }
+    return false;
 }
 
 static bool last_call_can_return(inquiry *job)

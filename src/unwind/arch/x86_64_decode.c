@@ -152,8 +152,10 @@ static instruction classify_move(const encoding *form)
         return doing(OP_FP_FROM_SP, form->offset);
     if (to == X86_RSP || (from == X86_RSP && (is_compare || is_exchange)))
         return doing(OP_LOSE_SP, 0);
+    if ((is_lea || is_move) && to != NO_REGISTER)
+        return doing(OP_LOAD, to);
     if (is_move && (form->base == X86_RSP || form->base == X86_RBP))
-        return doing(is_to_reg ? OP_LOAD : OP_STORE, form->reg);
+        return doing(OP_STORE, form->reg);
     return doing(OP_OTHER, 0);
 }
 

@@ -22,7 +22,7 @@ typedef enum operation {
     OP_PUSH, /* `operand` is the register, or -1 */
     OP_POP,
     OP_STORE, /* that register, in the frame */
-    OP_LOAD,
+    OP_LOAD,  /* that register, from anywhere */
     OP_LEAVE,
     OP_ADD_TO_SP, /* these three add `operand` */
     OP_SP_FROM_FP,

@@ -33,14 +33,17 @@ static int preserved_index(int32_t number)
     return number == RBX ? 0 : number == X86_RBP ? PRESERVED_RBP : number >= R12 ? number - 10 : -1;
 }
 
-/* What lay below the new stack pointer is gone. */
+/* What lay below the new stack pointer is gone. If that comes from the first frame pointer, nothing
+ * tells whether a push since then saved the register or passed it as an argument. */
 static void set_sp(tour_path *path, stack_place sp)
 {
     path->sp = sp;
-    for (size_t i = 0; i < PRESERVED_COUNT; i++)
-        if (sp.base != SOMEWHERE && path->saved[i].base == sp.base &&
-            path->saved[i].offset < sp.offset)
+    for (size_t i = 0; i < PRESERVED_COUNT && sp.base != SOMEWHERE; i++) {
+        if (path->saved[i].base == sp.base && path->saved[i].offset < sp.offset)
             path->saved[i].base = NOWHERE;
+        if (path->saved[i].base == FROM_SP && sp.base == FROM_FP)
+            path->restored[i].base = SOMEWHERE;
+    }
 }
 
 static void save(tour_path *path, int32_t number, stack_place slot)

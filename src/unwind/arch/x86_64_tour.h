@@ -41,8 +41,8 @@ typedef struct tour {
 
 void tour_begin(tour *trip, uint64_t address);
 
-/* Moves `path` and `next` on to an instruction that it has not visited; false if none is left. It
- * goes on past calls, unless the caller sets `path_is_over`. */
+/* Moves `path` and `next` on to an instruction that it has not visited; false if none is left, and
+ * then they mean nothing. It goes on past calls, unless the caller sets `path_is_over`. */
 bool tour_step(tour *trip);
 
 /* OP_STOP if it is unreadable. */
