@@ -1,5 +1,7 @@
 #include "unwind/no_tables.h"
 
+#include "base/shortage.h"
+
 enum { MAX_FUNCTION_SIZE = 64 * 1024, MAX_ENTRY_CODE_SIZE = 128, MAX_PROLOGUE_SIZE = 64 };
 enum { MAX_SCANNED_WORDS = 1024 };
 
@@ -140,8 +142,8 @@ static int words_pushed_since_call(const walker *walk)
                : -1;
 }
 
-/* Generated code is left out: it need not keep to the ABI. Only calls are few enough to remember.
- */
+/* Generated code is left out: it need not keep to the ABI. Only calls are few enough to keep rules
+ * for. Failures are all remembered, as one can take longer than a profiler's period. */
 static bool read_rules_from_code(walker *walk)
 {
     static const cfi_row none;
@@ -151,19 +153,20 @@ static bool read_rules_from_code(walker *walk)
         return false;
     cfi_row *row = &walk->rules.row;
     walk->rules.entry = (cfi_entry){.return_register = cpu->return_register};
-    uint64_t pc = walk->registers.pc;
-    if (walk->where.address.is_exact)
-        return cpu->row_from_code(walk->space, function_floor(walk), pc, true, row);
-    const cfi_row *known = (const cfi_row *)cache_get(&loaded->rows_from_code, (uintptr_t)pc);
+    frame_address at = walk->where.address;
+    cache *rows = &loaded->rows_from_code[at.is_exact];
+    const cfi_row *known = (const cfi_row *)cache_get(rows, (uintptr_t)at.value);
     if (known) {
         *row = *known;
         return known != &none;
     }
     arena *memory = walk->space->memory;
-    bool is_found = cpu->row_from_code(walk->space, function_floor(walk), pc, false, row);
-    known = is_found ? arena_copy(memory, row, sizeof *row) : &none;
-    if (known)
-        cache_put(&loaded->rows_from_code, memory, (uintptr_t)pc, (uintptr_t)known);
+    unsigned shortages = shortage_count;
+    bool is_found =
+        cpu->row_from_code(walk->space, function_floor(walk), at.value, at.is_exact, row);
+    known = !is_found ? &none : at.is_exact ? NULL : arena_copy(memory, row, sizeof *row);
+    if (known && !ran_short_since(shortages))
+        cache_put(rows, memory, (uintptr_t)at.value, (uintptr_t)known);
     return is_found;
 }
 

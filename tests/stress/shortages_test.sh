@@ -59,6 +59,12 @@ test_dwz_and_unwind_tables_in_the_file() {
     fail_in_turn stack
 }
 
+test_no_unwind_tables() {
+    build_subject gcc -fno-asynchronous-unwind-tables
+    objcopy --remove-section .debug_frame subject.so
+    fail_in_turn stack
+}
+
 test_mini_debug_info() {
     build_subject gcc
     objcopy --only-keep-debug --strip-debug subject.so symbols
