@@ -29,11 +29,6 @@ void exit_list_add(cairn_link_ *link)
     _pthread_cleanup_push(handler_of(link), leave, link);
 }
 
-void exit_list_remove(const cairn_link_ *link)
-{
-    _pthread_cleanup_pop(handler_of(link), false);
-}
-
 /* NULL in a static program that cannot end a thread, where musl keeps no list. */
 static handler *newest_handler(void)
 {
@@ -43,10 +38,28 @@ static handler *newest_handler(void)
     return probe.__next;
 }
 
+/* pthread_cleanup_pop drops every newer handler with its own, and only then ends the scope of a
+ * call that was deferred since the push. */
+static bool is_listed(const cairn_link_ *link)
+{
+    const handler *newest = newest_handler(), *older = handler_of(link);
+    if (!newest || newest == older)
+        return newest != NULL;
+    while (older && older != newest)
+        older = older->__next;
+    return !older;
+}
+
+void exit_list_remove(const cairn_link_ *link)
+{
+    if (is_listed(link))
+        _pthread_cleanup_pop(handler_of(link), false);
+}
+
 void exit_list_run_down_to(const cairn_link_ *link, uintptr_t sp)
 {
     for (handler *next;
-         (next = newest_handler()) && next != handler_of(link) && (uintptr_t)next < sp;)
+         is_listed(link) && (next = newest_handler()) != handler_of(link) && (uintptr_t)next < sp;)
         _pthread_cleanup_pop(next, true);
 }
 

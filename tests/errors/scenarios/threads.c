@@ -107,6 +107,17 @@ static void with_cleanup_handler(void)
     pthread_cleanup_pop(0);
 }
 
+/* The calls are deferred to the brace within pthread_cleanup_pop. Nothing is left for the exit. */
+static void *defer_under_cleanup_handler(void *unused)
+{
+    pthread_cleanup_push(expect_all_undone, NULL);
+    CAIRN_DEFER(note, "outer");
+    CAIRN_DEFER(note, "inner");
+    pthread_cleanup_pop(0);
+    EXPECT_EVENTS("inner outer");
+    pthread_exit(unused);
+}
+
 static void *run_thread(void *(*body)(void *), void *argument)
 {
     pthread_t thread;
@@ -131,6 +142,7 @@ CAIRN_CATCHES int main(void)
     CAIRN_END;
     EXPECT(run_thread(end_in_blocks, NULL) == PTHREAD_CANCELED);
     EXPECT(run_thread(end_in_blocks, "cancel") == PTHREAD_CANCELED);
+    run_thread(defer_under_cleanup_handler, NULL);
     bool was_caught = false;
     EXPECT(run_thread(throw_with_cancellation_pending, &was_caught) == PTHREAD_CANCELED);
     EXPECT(was_caught);
