@@ -96,9 +96,19 @@ static void write_sender(writer *out, const fault *event)
     }
 }
 
+static bool passes_through_glibc(frame_list trace)
+{
+    for (size_t i = 0; i < trace.count; i++)
+        if (trace.frames[i]->module && strstr(trace.frames[i]->module, "/libc.so.6"))
+            return true;
+    return false;
+}
+
 /* Where glibc would abort, musl runs an instruction that only the kernel may. */
 static const char *halt_reason(const fault *event)
 {
+    if (passes_through_glibc(event->trace))
+        return "privileged instruction: hlt";
     return was_called_by(event->trace, "__stack_chk_fail")
                ? "halt: a buffer on the stack was overrun (stack smashing)"
                : "halt: musl stops so on heap corruption, or an invalid or double free";

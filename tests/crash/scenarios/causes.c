@@ -195,6 +195,16 @@ static void trap(void)
     __builtin_trap();
 }
 
+// run(x86): ./program halt
+// status: SIGSEGV
+// output(glibc): SIGSEGV: privileged instruction: hlt
+static void halt(void)
+{
+#ifndef __aarch64__
+    __asm__ volatile("hlt");
+#endif
+}
+
 // run: ./program breakpoint
 // status: SIGTRAP
 // output: SIGTRAP: breakpoint
@@ -290,6 +300,6 @@ static void be_sent(void)
 MAIN(CASE(write_null), CASE(read_unmapped), CASE(write_constant), CASE(read_protected),
      CASE(write_non_canonical), CASE(call_null), CASE(call_wild), CASE(call_non_canonical),
      CASE(call_misaligned), CASE(call_data), CASE(wild_stack), CASE(overrun_stack_top),
-     CASE(beyond_file), CASE(divide), CASE(divide_float), CASE(trap), CASE(breakpoint),
+     CASE(beyond_file), CASE(divide), CASE(divide_float), CASE(trap), CASE(halt), CASE(breakpoint),
      CASE(undefined_instruction), CASE(forbidden_call), CASE(fail_assert), CASE(call_abort),
      CASE(smash_stack), CASE(raise_it), CASE(be_sent))
