@@ -3,8 +3,10 @@
 #include "base/libc.h"
 #include "base/other_stack.h"
 #include "base/pages.h"
+#include "crash/clock.h"
+#include "crash/emulators.h"
+#include "crash/private_signal.h"
 #include "crash/signal_stack.h"
-#include "crash/signals.h"
 
 #include <sys/mman.h>
 #include <sys/resource.h>

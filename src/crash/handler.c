@@ -2,6 +2,8 @@
 
 #include "base/libc.h"
 #include "crash/arch/arch.h"
+#include "crash/clock.h"
+#include "crash/emulators.h"
 #include "crash/guard.h"
 #include "crash/reporter.h"
 #include "crash/signal_stack.h"

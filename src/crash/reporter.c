@@ -1,9 +1,10 @@
 #include "crash/reporter.h"
 
 #include "crash/editions.h"
+#include "crash/emulators.h"
 #include "crash/guard.h"
 #include "crash/inquiry.h"
-#include "crash/signals.h"
+#include "crash/private_signal.h"
 #include "crash/threads.h"
 
 enum { DEFAULT_TIMEOUT_MS = 4000 };

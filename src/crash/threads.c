@@ -2,7 +2,9 @@
 
 #include "base/libc.h"
 #include "base/sort.h"
-#include "crash/signals.h"
+#include "crash/clock.h"
+#include "crash/emulators.h"
+#include "crash/private_signal.h"
 
 #include <errno.h>
 #include <stdatomic.h>
