@@ -2,6 +2,7 @@
 
 #include "inspect/ptrace/hold.h"
 #include "inspect/ptrace/procfs.h"
+#include "inspect/ptrace/refusal.h"
 #include "inspect/ptrace/tracee.h"
 #include "inspect/report/inspection.h"
 #include "inspect/report/locks.h"

@@ -1,6 +1,7 @@
 #include "inspect/ptrace/start.h"
 
 #include "inspect/ptrace/procfs.h"
+#include "inspect/ptrace/refusal.h"
 #include "inspect/ptrace/tracee.h"
 #include "launch/program.h"
 

@@ -49,6 +49,3 @@ bool restart_interrupted_call(int id);
 
 /* Or gives the call another result. Both return false if no call has just failed so. */
 bool end_interrupted_call(int id, int64_t result);
-
-/* Ends the command with the cause and remedy for an errno of seizing process `pid`. */
-_Noreturn void fail_to_trace(int pid, const char *name, int error);
