@@ -2,6 +2,7 @@
  * registers; a reader that must be quick includes this to have its visitor inlined as well. */
 #pragma once
 
+#include "base/hot.h"
 #include "calls/model/blocks.h"
 #include "calls/model/progress.h"
 #include "record/events.h"
@@ -18,8 +19,6 @@ typedef struct replay {
     uint64_t gap;
     bool starts_stack;
 } replay;
-
-#define INLINE static inline __attribute__((always_inline))
 
 INLINE uint64_t replay_time(const replay *state)
 {
