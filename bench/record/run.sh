@@ -29,7 +29,7 @@ measure_recording() {
     for name in alone bare timed untimed peer; do
         mv $name.all $name.times
     done
-    expect_same <(counts_by_cairn) <(counts_by_uftrace)
+    expect_same <(counts_by_cairn) <(counts_by_uftrace uftrace.data)
     expect_same <(counts_by_cairn untimed.rec) <(counts_by_cairn)
     calls=$(cairn report --json | jq .calls)
     row "Record a call, $1 ($calls calls)" ns "$(added_ns timed)" uftrace "$(added_ns peer)" 3

@@ -3,6 +3,7 @@
 # times that. All are timed as whole processes.
 source "$(dirname "$0")/../harness/bench.sh"
 source "$SOURCE_DIR/tests/layouts/peers.sh"
+source "$SOURCE_DIR/tests/record/duktape.sh"
 source "$SUITE_DIR/../resolve/gimli.sh"
 source "$SUITE_DIR/../show/gdb.sh"
 trap 'jobs -p | xargs -r kill; rm -rf "$SCRATCH"' EXIT
@@ -181,6 +182,7 @@ recording() {
     race $ROUNDS ours "cairn record -o $1.rec ./pictures $1" \
         peer "uftrace record --no-libcall --no-event -d $1.data ./pictures $1"
     expect_same ours.out peer.out
+    expect_same <(counts_by_cairn "$1.rec") <(counts_by_uftrace "$1.data")
 }
 
 # reading OURS PEERS SIZE: in the commands, @ stands for the size.

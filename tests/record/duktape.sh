@@ -21,6 +21,7 @@ counts_by_cairn() {
     cairn report --json "$@" | jq -r '.functions[] | "\(.name) \(.calls)"' | sort
 }
 
+# counts_by_uftrace FOLDER
 counts_by_uftrace() {
-    uftrace report --no-pager -f call | awk '$1 ~ /^[0-9]+$/ { print $2, $1 }' | sort
+    uftrace report --no-pager -f call -d "$1" | awk '$1 ~ /^[0-9]+$/ { print $2, $1 }' | sort
 }

@@ -12,7 +12,7 @@ RECORDING=$SCRATCH/cairn.rec
 test_call_counts_equal_those_of_uftrace() {
     succeed uftrace record --no-libcall --no-event "${HOST[@]}"
     expect_same stdout "$SCRATCH/stdout"
-    counts_by_uftrace >expected
+    counts_by_uftrace uftrace.data >expected
     counts_by_cairn "$RECORDING" >actual
     (($(wc -l <expected) > 500))
     expect_same actual expected
