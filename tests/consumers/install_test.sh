@@ -115,6 +115,7 @@ test_pkg_check_modules() {
 
 # From a repository of the working tree. CMake can find no library, and no program but these.
 test_fetch_content_needs_only_a_c_compiler() {
+    unset CC
     export GIT_CONFIG_GLOBAL=/dev/null GIT_{AUTHOR,COMMITTER}_{NAME,EMAIL}=test
     git init -q --bare -b main cairn.git
     git -C "$SOURCE_DIR" --git-dir="$PWD/cairn.git" --work-tree=. add -A
