@@ -24,7 +24,7 @@ typedef struct module {
     /* Made on first use, by the folder that is named. */
     _Atomic(binary *) binary;                       /* space/ */
     _Atomic(struct frame_index *) frame_indexes[2]; /* unwind/ */
-    cache rows_from_code[2];                        /* unwind/ */
+    cache rows_from_code[2], frame_setups[2];       /* unwind/ */
     cache frames[2];                                /* symbols/ */
 } module;
 

@@ -170,6 +170,21 @@ static bool read_rules_from_code(walker *walk)
     return is_found;
 }
 
+/* Remembered for the same reason: the search may take hundreds of system calls. */
+static frame_setup last_frame_setup(const walker *walk)
+{
+    frame_address at = walk->where.address;
+    cache *setups = walk->where.module ? &walk->where.module->frame_setups[at.is_exact] : NULL;
+    const frame_setup *known = setups ? (const void *)cache_get(setups, (uintptr_t)at.value) : NULL;
+    if (known)
+        return *known;
+    space *process = walk->space;
+    frame_setup setup = process->machine->find_frame_setup(process, function_floor(walk), at.value);
+    if (setups && (known = arena_copy(process->memory, &setup, sizeof setup)))
+        cache_put(setups, process->memory, (uintptr_t)at.value, (uintptr_t)known);
+    return setup;
+}
+
 frame_kind infer_frame_rules(walker *walk)
 {
     const machine *cpu = walk->space->machine;
@@ -184,8 +199,7 @@ frame_kind infer_frame_rules(walker *walk)
                    : FRAME_FROM_CODE;
     if (!register_is_known(&walk->registers, cpu->fp))
         return FRAME_UNKNOWN;
-    frame_setup setup =
-        cpu->find_frame_setup(walk->space, function_floor(walk), walk->registers.pc);
+    frame_setup setup = last_frame_setup(walk);
     if (owns_frame_pointer(walk, setup)) {
         set_rules_by_record(walk, setup.record_depth);
         return FRAME_WITH_POINTER;

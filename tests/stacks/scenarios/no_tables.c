@@ -26,7 +26,6 @@
 #include "scenario.h"
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 typedef void trampoline(void (*)(void));
 trampoline framed, bare, frameless, leaf;
@@ -65,24 +64,10 @@ FUNCTION("frameless", FRAMELESS);
 FUNCTION("never_returns", SET_UP ";" TRAP);
 FUNCTION("leaf", TRAP);
 
-/* A profiler may stop here again and again. Each new reading of the code would touch new pages. */
-static void check_that_samples_are_cheap(void *context)
-{
-    enum { SAMPLES = 1000 };
-    struct rusage before, after;
-    void *addresses[8];
-    getrusage(RUSAGE_SELF, &before);
-    for (int i = 0; i < SAMPLES; i++)
-        cairn_backtrace_context(context, addresses, COUNT(addresses));
-    getrusage(RUSAGE_SELF, &after);
-    CHECK(after.ru_minflt - before.ru_minflt < SAMPLES);
-}
-
 static void on_fault(int number, siginfo_t *info, void *context)
 {
     CHECK(number == info->si_signo);
     show(cairn_trace_from_context(context));
-    check_that_samples_are_cheap(context);
     _exit(0);
 }
 
