@@ -18,7 +18,8 @@ static bool claim(buffer *claims, uint64_t start, uint64_t end, uint64_t unit_of
     return buffer_append(claims, &(address_claim){start, end, ~unit_offset}, sizeof(address_claim));
 }
 
-debug_unit *unit_of_owner(debug_info *info, uint64_t owner)
+/* The unit that an owner in the maps stands for, or NULL. */
+static debug_unit *unit_of_owner(debug_info *info, uint64_t owner)
 {
     return owner ? unit_at(info, ~owner) : NULL;
 }

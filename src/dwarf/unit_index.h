@@ -10,6 +10,3 @@ debug_unit *unit_for_address(debug_info *info, uint64_t address);
 /* The same for every address, as two maps: the second counts where the first has no owner. */
 span_map units_in_aranges(debug_info *info);
 span_map units_outside_aranges(debug_info *info);
-
-/* The unit that an owner in those maps stands for, or NULL. */
-debug_unit *unit_of_owner(debug_info *info, uint64_t owner);
