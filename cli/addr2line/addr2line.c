@@ -1,12 +1,12 @@
 #include "addr2line/addr2line.h"
 
 #include "addr2line/answer.h"
+#include "addr2line/name_index.h"
 #include "binary/findings.h"
 #include "files/unpack.h"
 #include "io/byte_order_mark.h"
 #include "io/message.h"
 #include "io/output.h"
-#include "symbols/names.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -19,6 +19,7 @@ enum { MAX_LINE_SIZE = 64 * 1024 };
 
 typedef struct session {
     answerer answers;
+    name_index names;
     const elf_file *elf;
     size_t section; /* that -j names, or 0 */
     const finding *last_finding;
@@ -32,20 +33,6 @@ static size_t section_named(const elf_file *elf, const addr2line_settings *setti
             return index;
     }
     fail("%s has no section %s", settings->executable, settings->section);
-}
-
-static found_symbol symbol_demangled_as(session *self, const char *name)
-{
-    for (symbol_source source = 0; source < SYMBOL_SOURCE_COUNT; source++) {
-        const symbol_table *table = binary_symbols(self->answers.program, source);
-        for (size_t number = 1; table && number < table->count; number++) {
-            Elf64_Sym symbol = symbol_numbered(table, number);
-            const char *mangled = symbol.st_shndx ? symbol_name(table, &symbol) : NULL;
-            if (mangled && strcmp(demangled_name(&self->answers, mangled), name) == 0)
-                return (found_symbol){mangled, symbol_address(table, &symbol), table, number};
-        }
-    }
-    return (found_symbol){0};
 }
 
 /* A word that may be hexadecimal, such as "add", is a symbol only if an offset follows. */
@@ -85,9 +72,7 @@ static bool answer_symbol(session *self, char *text)
     found_symbol symbol = {0};
     /* perf ends each request with a comma, which is not worth a search. */
     if (strcmp(text, ",") != 0)
-        symbol = binary_symbol_named(self->answers.program, text);
-    if (!symbol.name && strpbrk(text, ":("))
-        symbol = symbol_demangled_as(self, text);
+        symbol = find_symbol(&self->names, &self->answers, text);
     if (!symbol.name) {
         write_question(&self->answers, 0);
         return false;

@@ -239,21 +239,23 @@ const char *symbol_source_file(found_symbol found)
     return NULL;
 }
 
+void consider_symbol(found_symbol *best, const symbol_table *table, size_t number, const char *name)
+{
+    Elf64_Sym symbol = read_symbol(table, number);
+    const char *own = symbol.st_shndx != SHN_UNDEF ? symbol_name(table, &symbol) : NULL;
+    size_t length = strlen(name);
+    if (!own || !length || strncmp(own, name, length) != 0 || (own[length] && own[length] != '@'))
+        return;
+    Elf64_Sym rival = read_symbol(table, best->number);
+    if (!best->name ||
+        rank_for_readers(table, &symbol, number) > rank_for_readers(table, &rival, best->number))
+        *best = (found_symbol){own, symbol_address(table, &symbol), table, number};
+}
+
 found_symbol symbol_named(const symbol_table *table, const char *name)
 {
     found_symbol best = {0};
-    uint64_t best_rank = 0;
-    size_t length = strlen(name);
-    for (size_t number = 1; length && number < table->count; number++) {
-        Elf64_Sym symbol = read_symbol(table, number);
-        const char *other = symbol.st_shndx != SHN_UNDEF ? symbol_name(table, &symbol) : NULL;
-        if (!other || strncmp(other, name, length) != 0 || (other[length] && other[length] != '@'))
-            continue;
-        uint64_t rank = rank_for_readers(table, &symbol, number);
-        if (rank > best_rank) {
-            best = (found_symbol){other, symbol_address(table, &symbol), table, number};
-            best_rank = rank;
-        }
-    }
+    for (size_t number = 1; number < table->count; number++)
+        consider_symbol(&best, table, number, name);
     return best;
 }

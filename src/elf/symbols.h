@@ -48,3 +48,7 @@ const char *symbol_source_file(found_symbol found);
 
 /* The defined symbol of this name, with any version. Of several, the one that programs link to. */
 found_symbol symbol_named(const symbol_table *table, const char *name);
+
+/* One step of that search, for a caller with an index. `best` starts all zero. */
+void consider_symbol(found_symbol *best, const symbol_table *table, size_t number,
+                     const char *name);

@@ -54,6 +54,19 @@ test_forms_of_input() {
     expect_match found '^main$'
 }
 
+# A name with no version means the one that programs link to, unless that is an ifunc.
+test_symbols_by_name() {
+    local library
+    library=$(gcc -print-file-name=libc.so.6)
+    nm -D --defined-only "$library" | sed -n '/ i /d; s/@@.*//p' >symbols
+    awk '{ print $3 "+0" }' symbols >input
+    succeed cairn resolve -e "$library" -a <input
+    expect_match input '^realpath\+0$'
+    expect_same <(grep '^0x' stdout) <(awk '{ print "0x" $1 }' symbols)
+    succeed cairn resolve -e ../widget -Cfps 'ui::show(int)+1' 'ui::show(long)'
+    expect_equal "$(cut -d' ' -f1 stdout | xargs)" 'ui::show(int) ??'
+}
+
 test_long_line_is_one_question() {
     { head -c 300000 /dev/zero | tr '\0' z && printf '\nmain\n'; } >input
     succeed cairn resolve -e ../app -fps <input
