@@ -5,9 +5,9 @@
 #include "io/clock.h"
 #include "io/message.h"
 #include "io/output.h"
-#include "logs/quoted.h"
-#include "logs/rewrite.h"
-#include "logs/scan.h"
+#include "logs/rewrite/rewrite.h"
+#include "logs/syntax/quoted.h"
+#include "logs/syntax/scan.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -2,7 +2,7 @@
  * list in the module line is what keeps two builds of one program apart in a log. */
 #pragma once
 
-#include "logs/traces.h"
+#include "logs/traces/traces.h"
 
 /* If one trace ends with the frames that `home` lists, adds `home` to it and returns it. Otherwise
  * lines were lost or are tangled: claims, loosely, each frame that is listed, and returns NULL. */

@@ -1,4 +1,4 @@
-#include "logs/syntax.h"
+#include "logs/syntax/syntax.h"
 
 span after_prefix(span text)
 {

@@ -1,8 +1,8 @@
-#include "logs/quoted.h"
+#include "logs/syntax/quoted.h"
 
 #include "format/escape.h"
 #include "io/memory.h"
-#include "logs/scan.h"
+#include "logs/syntax/scan.h"
 
 #include <jansson.h>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "io/memory.h"
-#include "logs/line.h"
+#include "logs/traces/line.h"
 
 /* How far the reading has come. */
 typedef struct log_clock {

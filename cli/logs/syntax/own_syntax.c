@@ -1,4 +1,4 @@
-#include "logs/syntax.h"
+#include "logs/syntax/syntax.h"
 
 #include "format/format.h"
 #include "io/message.h"

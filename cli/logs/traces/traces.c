@@ -1,7 +1,7 @@
-#include "logs/traces.h"
+#include "logs/traces/traces.h"
 
-#include "logs/claims.h"
-#include "logs/rewrite.h"
+#include "logs/rewrite/rewrite.h"
+#include "logs/traces/claims.h"
 
 #include <stdlib.h>
 

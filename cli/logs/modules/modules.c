@@ -1,4 +1,4 @@
-#include "logs/modules.h"
+#include "logs/modules/modules.h"
 
 #include "binary/findings.h"
 #include "elf/symbols.h"

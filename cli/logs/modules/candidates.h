@@ -2,8 +2,8 @@
 #pragma once
 
 #include "io/memory.h"
-#include "logs/modules.h"
-#include "logs/syntax.h"
+#include "logs/modules/modules.h"
+#include "logs/syntax/syntax.h"
 
 typedef struct candidates {
     LIST_OF(log_module *) builds; /* one file of each, the likeliest first */

@@ -1,4 +1,4 @@
-#include "logs/candidates.h"
+#include "logs/modules/candidates.h"
 
 #include "binary/search.h"
 

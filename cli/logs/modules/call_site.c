@@ -1,4 +1,4 @@
-#include "logs/call_site.h"
+#include "logs/modules/call_site.h"
 
 #include "base/cursor.h"
 #include "unwind/machine.h"

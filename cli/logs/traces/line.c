@@ -1,4 +1,4 @@
-#include "logs/line.h"
+#include "logs/traces/line.h"
 
 #include "io/memory.h"
 

@@ -1,9 +1,9 @@
-#include "logs/rewrite.h"
+#include "logs/rewrite/rewrite.h"
 
 #include "format/format.h"
 #include "format/line.h"
 #include "io/message.h"
-#include "logs/refold.h"
+#include "logs/rewrite/refold.h"
 
 #include <stdlib.h>
 

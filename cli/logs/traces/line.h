@@ -1,7 +1,7 @@
 /* A line that is part of a trace, held until it is known what takes its place. */
 #pragma once
 
-#include "logs/syntax.h"
+#include "logs/syntax/syntax.h"
 
 /* Who wrote a line, as far as the log's prefix tells. */
 typedef struct sender {

@@ -3,8 +3,8 @@
  * its code. */
 #pragma once
 
-#include "logs/modules.h"
-#include "logs/traces.h"
+#include "logs/modules/modules.h"
+#include "logs/traces/traces.h"
 
 typedef struct foreign_frame {
     log_line *line;

@@ -1,7 +1,7 @@
 /* Gives the lines of a trace their replacements, where the debug data has something to add. */
 #pragma once
 
-#include "logs/traces.h"
+#include "logs/traces/traces.h"
 
 /* One of cairn's, in any text style. */
 void rewrite_own_trace(const log_trace *trace);

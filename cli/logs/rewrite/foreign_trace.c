@@ -1,7 +1,7 @@
-#include "logs/rewrite.h"
+#include "logs/rewrite/rewrite.h"
 
 #include "format/escape.h"
-#include "logs/foreign_frames.h"
+#include "logs/rewrite/foreign_frames.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/pages.h"
-#include "logs/span.h"
+#include "logs/syntax/span.h"
 
 /* Takes the next value that may hold a trace off `rest`, which must be safe for find_candidate.
  * `literal` is what stands between its quotes, and `text` what that means, safe likewise. */

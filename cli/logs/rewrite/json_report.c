@@ -1,9 +1,9 @@
-#include "logs/rewrite.h"
+#include "logs/rewrite/rewrite.h"
 
 #include "format/escape.h"
 #include "format/json.h"
 #include "io/message.h"
-#include "logs/refold.h"
+#include "logs/rewrite/refold.h"
 
 #include <jansson.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "logs/span.h"
+#include "logs/syntax/span.h"
 
 #include <ctype.h>
 

@@ -1,4 +1,4 @@
-#include "logs/scan.h"
+#include "logs/syntax/scan.h"
 
 #include <stdint.h>
 #include <string.h>

@@ -1,7 +1,7 @@
-#include "logs/refold.h"
+#include "logs/rewrite/refold.h"
 
 #include "io/message.h"
-#include "logs/modules.h"
+#include "logs/modules/modules.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "logs/claims.h"
+#include "logs/traces/claims.h"
 
 #include "base/sort.h"
 

@@ -1,8 +1,8 @@
-#include "logs/foreign_frames.h"
+#include "logs/rewrite/foreign_frames.h"
 
 #include "io/message.h"
-#include "logs/call_site.h"
-#include "logs/candidates.h"
+#include "logs/modules/call_site.h"
+#include "logs/modules/candidates.h"
 
 #include <stdlib.h>
 

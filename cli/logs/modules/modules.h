@@ -3,7 +3,7 @@
 #pragma once
 
 #include "elf/elf.h"
-#include "logs/span.h"
+#include "logs/syntax/span.h"
 #include "symbols/frames.h"
 
 enum { SMALLEST_PAGE = 4096 };

@@ -3,7 +3,7 @@
  * grammar of cairn's lines. */
 #pragma once
 
-#include "logs/span.h"
+#include "logs/syntax/span.h"
 
 #include <cairn/trace.h>
 
