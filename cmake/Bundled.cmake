@@ -1,8 +1,8 @@
 # Takes the decompressors and demanglers that are installed as static archives into libcairn.
 #
 # Only the members that we call are taken. Their entry points become bundled_*, all their other
-# names local, and their calls to malloc and sprintf go to src/base/bundled.c. So they work in a
-# crashed process, and a program that links the same libraries sees nothing of our copies.
+# names local, and their calls to malloc, sprintf and open go to src/base/bundled.c. So they work in
+# a crashed process, and a program that links the same libraries sees nothing of our copies.
 #
 # Sets cairn_bundled_objects, which the target cairn_bundled builds.
 
@@ -54,7 +54,7 @@ set(cairn_bundled_objects "")
 if(bundled_archives)
   set(cairn_bundled_objects ${CMAKE_CURRENT_BINARY_DIR}/bundled.o)
   set(imports malloc calloc realloc free sprintf snprintf __sprintf_chk __snprintf_chk
-              ZSTD_trace_decompress_begin ZSTD_trace_decompress_end)
+              open read close ZSTD_trace_decompress_begin ZSTD_trace_decompress_end)
   # src/symbols/demangle.c has its own table, so that libiberty's safe-ctype.o is not taken.
   set(renames --redefine-sym=__wrap__sch_istable=bundled_character_classes)
   foreach(symbol IN LISTS bundled_entries imports)
