@@ -137,13 +137,18 @@ file_version file_version_of_open(int fd)
     return fstat(fd, &status) == 0 ? version_of(&status) : (file_version){0};
 }
 
+static int refusal_of(const struct stat *status)
+{
+    return S_ISREG(status->st_mode) ? 0 : S_ISDIR(status->st_mode) ? EISDIR : ENODEV;
+}
+
 static int map_all(int fd, void *context)
 {
     struct stat status;
     if (fstat(fd, &status) != 0)
         return errno;
-    if (!S_ISREG(status.st_mode))
-        return S_ISDIR(status.st_mode) ? EISDIR : ENODEV;
+    if (refusal_of(&status))
+        return refusal_of(&status);
     size_t size = (size_t)status.st_size;
     void *data = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
     if (data == MAP_FAILED)
@@ -155,6 +160,10 @@ static int map_all(int fd, void *context)
 int mapped_file_init(mapped_file *file, const char *path)
 {
     *file = (mapped_file){0};
+    /* A log or core can name any path, and opening a device may act on it. */
+    struct stat status;
+    if (stat(path, &status) == 0 && refusal_of(&status))
+        return refusal_of(&status);
     return with_file(path, O_RDONLY | O_NONBLOCK, map_all, file);
 }
 

@@ -71,6 +71,15 @@ test_glibc_with_a_space_in_the_path() {
     expect_glibc_frames
 }
 
+test_only_regular_files_are_opened() {
+    mkfifo pipe
+    printf '%s\n' '#0 0x11c9 in pipe' "    [cairn-module/1 $PWD/pipe build-id 77c0d2e4 base 0x10000 0x11c9]" >log
+    ASAN_OPTIONS=detect_leaks=0 succeed strace -o calls -e trace=%file cairn resolve log
+    expect_match calls 'stat.*pipe"'
+    grep -v O_PATH calls >real_opens
+    expect_no_match real_opens '^open.*pipe"'
+}
+
 test_glibc_right_after_a_prefix() {
     local prefix
     build gcc -O2
