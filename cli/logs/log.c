@@ -201,7 +201,8 @@ static void take_lines(log_copy *copy, const char *from, const char *end)
         const char *last = first_or_end(mark, newline, '\r');
         for (from = last; from < newline && *from == '\r';)
             from++;
-        from += from == newline && from < end;
+        /* Several returns are one ending only before a newline. Else they are blank lines. */
+        from = from == newline && from < end ? from + 1 : last + (last < end);
         take_line(copy, span_between(first, last), (size_t)(from - last));
     }
     copy->scanned = position_of(copy, end);

@@ -33,6 +33,11 @@ test_prefixes_line_ends_and_colours() {
     survives '1s/^/\xef\xbb\xbf/'
 }
 
+test_a_blank_line_after_a_trace_with_bare_returns() {
+    { cat "$raw" && printf '\nafter\n'; } | tr '\n' '\r' | succeed "${resolve[@]}"
+    expect_same <(tr '\r' '\n' <stdout) <(cat "$resolved" && printf '\nafter\n')
+}
+
 # quoted JQ_OPTIONS FILTER: the log is resolved as the text that jq has put in its strings.
 quoted() {
     local style
