@@ -28,7 +28,8 @@ for file in "${files[@]}"; do
 done
 
 # The analyser's time goes into a few functions with endless paths; this bounds it for each.
-tidy=(clang-tidy --quiet "--extra-arg="{-w,-fno-caret-diagnostics}
+tidy=(clang-tidy --quiet
+    "--extra-arg="{-Wno-everything,-Werror=implicit-function-declaration,-fno-caret-diagnostics}
     "--extra-arg="{-Xclang,-analyzer-config,-Xclang,max-nodes=20000})
 # For the programs that scripts compile. libbacktrace's header is among gcc's own, whose
 # stdatomic.h clang cannot read.

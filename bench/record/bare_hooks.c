@@ -9,11 +9,11 @@ static volatile uint64_t last;
 void __cyg_profile_func_enter(void *function, void *call_site)
 {
     (void)function, (void)call_site;
-    last = read_ticks();
+    last = read_counter();
 }
 
 void __cyg_profile_func_exit(void *function, void *call_site)
 {
     (void)function, (void)call_site;
-    last = read_ticks();
+    last = read_counter();
 }
