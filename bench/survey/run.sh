@@ -42,7 +42,7 @@ build_programs() {
 }
 
 # Lua's own frames, without the repeats that cairn folds.
-lua_places() { grep -oP '\bl[a-z]+\.c:\d+' "$1" | sort -u; }
+lua_places() { grep -oP '(?<![\w-])l[a-z]+\.c:\d+' "$1" | sort -u; }
 
 # expect_same_places OURS PEERS. Peers show sort_comp, which gcc split, a second time, and gdb
 # restores a tail call in the library.
