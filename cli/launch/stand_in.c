@@ -112,6 +112,8 @@ void leave_stand_in(void)
 
 void step_aside(int kept)
 {
+    /* Not setpgid: with a parent elsewhere in its session, the job could never be orphaned, and
+     * Ctrl-Z would stop it even where no shell can continue it. */
     setsid();
     for (int fd = 0; fd < kept; fd++)
         if (fd != STDERR_FILENO)
